@@ -1,0 +1,21 @@
+# The node's parameters, at their defaults. Copy this file, and start with params_file:=your_copy.yaml.
+/**:
+  ros__parameters:
+    # A weights file: one of ours, or one of NVIDIA's UCN checkpoints. Empty means the bundled ucn-lite.
+    weights: ""
+    # auto (the GPU if there is one), cpu, cuda or cuda:N.
+    device: auto
+    # auto (16 bits where that is faster), float32, bfloat16 or float16.
+    precision: auto
+    # How BatchNorm follows the camera. continual can be left on; see docs/adaptation.md for the others.
+    adapt: continual
+    # The share of the time that one core may spend learning. It can be changed while the node runs.
+    adapt_budget: 0.15
+    # Where ~/save_adaptation writes. If the file exists, the node carries on from it.
+    state_file: ""
+    # CPU threads for a frame. 0 means half the cores, from 2 to 4, which leaves the rest to the robot.
+    threads: 0
+    # The most that colour and depth stamps may differ, in seconds.
+    max_pair_gap: 0.05
+    # Configure and activate at start. Turn it off under a lifecycle manager.
+    autostart: true

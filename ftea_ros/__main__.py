@@ -1,0 +1,3 @@
+from ftea_ros.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Tuning BatchNorm to a camera between frames, without labels."""

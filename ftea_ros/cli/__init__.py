@@ -1,0 +1,53 @@
+"""The `ftea` command. Each command imports its heavy libraries only when it runs, so that `--help` is quick."""
+
+from __future__ import annotations
+
+import sys
+
+import typer
+
+from ftea_ros.cli import demo, evaluate, node, play, segment, synth, train
+from ftea_ros.cli.terminal import complain
+from ftea_ros.errors import InputError
+
+app = typer.Typer(
+    help="A mask for every object before an RGB-D camera.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(demo.demo)
+app.command()(node.node)
+app.command()(play.play)
+app.command()(segment.segment)
+app.command("eval")(evaluate.evaluate)
+app.command()(synth.synth)
+app.command()(train.train)
+
+_NO_ROS = "ROS 2 is needed. Source yours or, on a machine with none, run in the checkout: pip install '.[ros]'"
+_FIXES = {
+    "numba": "The scene generator is an extra. Run in the checkout: pip install '.[synth]'",
+    "matplotlib": "Training is an extra. Run in the checkout: pip install '.[train]'",
+    **dict.fromkeys(("rclpy", "diagnostic_msgs", "sensor_msgs", "std_srvs"), _NO_ROS),
+    "ftea_ros.msg": "The messages were not built. In a ROS 2 install, build with colcon and source the workspace. "
+    "Without one, install a C++ compiler and Python's headers (apt install g++ python3-dev), then pip install again.",
+}
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    ours = (
+        arguments.index("--ros-args")
+        if arguments[:1] in (["node"], ["play"]) and "--ros-args" in arguments
+        else len(arguments)
+    )
+    try:
+        app(arguments[:ours], prog_name="ftea", obj=arguments[ours:])
+    except (InputError, OSError) as error:
+        complain(str(error))
+        sys.exit(1)
+    except ModuleNotFoundError as error:
+        if error.name not in _FIXES:
+            raise
+        complain(_FIXES[error.name])
+        sys.exit(1)

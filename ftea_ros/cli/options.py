@@ -1,0 +1,72 @@
+"""What several commands share: options, reading a source, and care for earlier results."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from ftea_ros.adaptation.recipes import RECIPES
+from ftea_ros.cli.terminal import complain
+from ftea_ros.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from ftea_ros.frame import Frame
+    from ftea_ros.sources.folders import StoredFrame
+
+SOURCE_HELP = "A frame folder in the layout of OSD, OCID or TOD."
+Source = Annotated[Path, Argument(help=SOURCE_HELP)]
+Out = Annotated[Path, Option(help="The folder to write to.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in the folder.")]
+Weights = Annotated[Path | None, Option(help="A weights file.", show_default="the bundled ucn-lite")]
+Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
+Precision = Annotated[str, Option(help="auto, float32, bfloat16 or float16.")]
+Adapt = Annotated[str, Option(help=f"The adaptation recipe: {', '.join(RECIPES)}.")]
+Rate = Annotated[float, Option(min=0.01, max=1000, help="Frames a second.")]
+Camera = Annotated[
+    tuple[float, float, float, float] | None,
+    Option("--intrinsics", metavar="FX FY CX CY", help="In pixels, in place of the folder's camera.json."),
+]
+
+
+def stored_frames(source: Path, camera: tuple[float, float, float, float] | None) -> list[StoredFrame]:
+    from ftea_ros.frame import Intrinsics
+    from ftea_ros.sources.folders import list_frames
+
+    return list_frames(source, Intrinsics(*camera) if camera else None)
+
+
+def readable(
+    frames: Iterable[StoredFrame], failures: list[str], labelled: bool = False
+) -> Iterator[tuple[str, Frame, np.ndarray | None]]:
+    """Name, frame and, if asked for and there, labels. A bad frame is named, added to `failures` and passed over."""
+    for stored in frames:
+        try:
+            frame = stored.frame()
+            labels = stored.labels(frame) if labelled and stored.annotation else None
+        except InputError as error:
+            failures.append(f"{stored.name}: {error}")
+            complain(f"Skipped {failures[-1]}")
+        else:
+            yield stored.name, frame, labels
+
+
+def fail_if_any(failures: list[str]) -> None:
+    if failures:
+        complain(f"Frames that could not be read: {len(failures)}.")
+        raise Exit(1)
+
+
+def earlier_results(out: Path, patterns: Iterable[str], overwrite: bool) -> list[Path]:
+    """The files that a run would replace. They are refused unless the user asked for that."""
+    earlier = [path for pattern in patterns for path in out.glob(pattern)]
+    if earlier and not overwrite:
+        raise InputError(
+            f"{out} already holds {earlier[0].relative_to(out)}. Choose another --out, or give --overwrite."
+        )
+    out.mkdir(parents=True, exist_ok=True)
+    return earlier

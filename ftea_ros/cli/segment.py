@@ -1,0 +1,31 @@
+from __future__ import annotations
+
+from ftea_ros.cli import options, terminal
+
+
+def segment(
+    source: options.Source,
+    out: options.Out,
+    weights: options.Weights = None,
+    device: options.Device = "auto",
+    precision: options.Precision = "auto",
+    adapt: options.Adapt = "continual",
+    camera: options.Camera = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write labels/NAME.png, overlay/NAME.jpg and instances.jsonl for each frame."""
+    frames = options.stored_frames(source, camera)
+    from ftea_ros.outputs.results import RESULT_FILES, write_result
+    from ftea_ros.segmenter import Segmenter
+
+    segmenter = Segmenter(weights, device, precision, adapt)
+    earlier = options.earlier_results(out, RESULT_FILES, overwrite)
+    failures: list[str] = []
+    for name, frame, _ in options.readable(terminal.track(frames, "Segmenting"), failures):
+        result = segmenter.segment(frame)
+        while earlier:  # only now that there is something to put in their place
+            earlier.pop().unlink()
+        write_result(out, name, frame, result)
+        segmenter.adapt()
+    terminal.out.print(f"Wrote {len(frames) - len(failures)} of {len(frames)} frames to {out}.")
+    options.fail_if_any(failures)

@@ -1,0 +1,55 @@
+"""From the cells' scores to a label for every pixel. Only the boundaries need any work."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import Tensor
+
+from ftea_ros.network.base import Fields, Network
+
+_AROUND = np.ones((3, 3), np.uint8)
+
+
+def label_pixels(
+    network: Network, fields: Fields, scores: Tensor, shape: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """At the working `shape`: each pixel's cluster (uint8), and by how much that beat the next."""
+    coarse = scores.max(-1).indices.to(torch.uint8).cpu().numpy()
+    (height, width), stride = coarse.shape, network.stride
+    labels = np.repeat(np.repeat(coarse, stride, 1), stride, 0)
+    margins = np.ones(labels.shape, np.float32)
+    cells = np.flatnonzero(cv2.morphologyEx(coarse, cv2.MORPH_GRADIENT, _AROUND))
+    if cells.size:
+        fine = network.upsample(scores, fields, torch.from_numpy(cells).to(scores.device), shape)
+        best, winner = fine.max(-1, keepdim=True)
+        margin = best[..., 0] - fine.scatter_(-1, winner, -torch.inf).amax(-1)
+        for whole, part in ((labels, winner), (margins, margin)):
+            blocks = whole.reshape(height, stride, width, stride)
+            blocks[cells // width, :, cells % width] = part.cpu().numpy().reshape(-1, stride, stride)
+    return labels[: shape[0], : shape[1]], margins[: shape[0], : shape[1]]
+
+
+def enlarge(
+    labels: np.ndarray, margins: np.ndarray, shape: tuple[int, int]
+) -> tuple[np.ndarray, dict[int, tuple[slice, slice]]]:
+    """Labels at the frame's `shape`, and a window around each.
+
+    A boundary goes where the margin, negative outside the mask, crosses zero: between pixels, so it has no stairs.
+    """
+    windows = {label: window for label, window in enumerate(ndimage.find_objects(labels), 1) if window}
+    if labels.shape == shape:
+        return labels.copy(), windows
+    large, scale = np.zeros(shape, np.uint8), np.divide(shape, labels.shape)
+    for label, (rows, columns) in windows.items():
+        start = np.maximum((rows.start - 1, columns.start - 1), 0)
+        stop = np.minimum((rows.stop + 1, columns.stop + 1), labels.shape)
+        inner = slice(start[0], stop[0]), slice(start[1], stop[1])
+        signed = np.where(labels[inner] == label, margins[inner] + 1e-6, -margins[inner])
+        (top, left), (bottom, right) = np.rint([start * scale, stop * scale]).astype(int).tolist()
+        windows[label] = slice(top, bottom), slice(left, right)
+        if bottom > top and right > left:
+            large[windows[label]][cv2.resize(signed, (right - left, bottom - top)) > 0] = label
+    return large, windows

@@ -1,0 +1,1 @@
+"""The two-stream networks, and their weights."""

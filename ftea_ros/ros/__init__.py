@@ -1,0 +1,1 @@
+"""Everything that needs ROS 2."""

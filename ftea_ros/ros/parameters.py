@@ -1,0 +1,76 @@
+"""The node's parameters, declared once. `config/ftea.yaml` and the docs are tested against them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from ftea_ros.adaptation.recipes import RECIPES, recipe
+from ftea_ros.errors import InputError
+
+
+def _setting(default: Any, description: str, limits: tuple[float, float] | None = None, live: bool = False) -> Any:
+    return field(default=default, metadata={"description": description, "limits": limits, "live": live})
+
+
+@dataclass(frozen=True)
+class Settings:
+    weights: str = _setting("", "A weights file. Empty means the bundled ucn-lite.")
+    device: str = _setting("auto", "auto (the GPU if there is one), cpu, cuda or cuda:N.")
+    precision: str = _setting("auto", "auto, float32, bfloat16 or float16.")
+    adapt: str = _setting("continual", f"The adaptation recipe: {', '.join(RECIPES)}.")
+    adapt_budget: float = _setting(
+        0.15, "The share of the time that one core may spend learning.", (0.01, 1), live=True
+    )
+    state_file: str = _setting("", "Where ~/save_adaptation writes. If it exists, the node starts from it.")
+    threads: int = _setting(0, "CPU threads for a frame. 0 means half the cores, from 2 to 4.", (0, 256))
+    max_pair_gap: float = _setting(0.05, "The most that colour and depth stamps may differ, in seconds.", (0, 10))
+    autostart: bool = _setting(True, "Configure and activate at start. Turn it off under a lifecycle manager.")
+
+
+_FIELDS = {setting.name: setting for setting in fields(Settings)}
+
+
+def declare(node: Node) -> None:
+    for name, setting in _FIELDS.items():
+        limits = setting.metadata["limits"]
+        descriptor = ParameterDescriptor(
+            description=setting.metadata["description"],
+            additional_constraints=f"From {limits[0]} to {limits[1]}." if limits else "",
+            dynamic_typing=True,  # YAML reads 1 as an integer and off as false; `_checked` takes both
+        )
+        node.declare_parameter(name, setting.default, descriptor)
+
+
+def read(node: Node) -> Settings:
+    return Settings(**{name: _checked(name, node.get_parameter(name).value) for name in _FIELDS})
+
+
+def review(parameters: list[Parameter], configured: bool) -> SetParametersResult:
+    """Refuse a bad value, or one that would be accepted and then have no effect."""
+    try:
+        for parameter in parameters:
+            if parameter.name in _FIELDS:
+                _checked(parameter.name, parameter.value)
+                if configured and not _FIELDS[parameter.name].metadata["live"]:
+                    raise InputError(f"{parameter.name} is read on configure. Deactivate and clean up the node first.")
+    except InputError as error:
+        return SetParametersResult(successful=False, reason=str(error))
+    return SetParametersResult(successful=True)
+
+
+def _checked(name: str, value: Any) -> Any:
+    kind, limits = type(_FIELDS[name].default), _FIELDS[name].metadata["limits"]
+    if name == "adapt":
+        return recipe("off" if value is False else value).name
+    if kind is float and type(value) is int:
+        value = float(value)
+    if type(value) is not kind:
+        raise InputError(f"The parameter {name} must be of type {kind.__name__}, but is {value!r}.")
+    if limits and not limits[0] <= value <= limits[1]:
+        raise InputError(f"The parameter {name} must be from {limits[0]} to {limits[1]}, but is {value}.")
+    return value

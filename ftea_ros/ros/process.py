@@ -1,0 +1,53 @@
+"""Running ROS for the life of a command."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+from collections.abc import Iterator
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import TransitionCallbackReturn
+from rclpy.signals import SignalHandlerOptions
+
+from ftea_ros.errors import InputError
+
+
+@contextlib.contextmanager
+def running_ros(arguments: list[str]) -> Iterator[None]:
+    """Ctrl-C and SIGTERM raise KeyboardInterrupt, so threads can stop before the context that they publish on does."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
+    try:
+        rclpy.init(args=["ftea", *arguments], signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        raise InputError(f"ROS did not start with the arguments {' '.join(arguments)!r}: {error}") from error
+    try:
+        yield
+    finally:
+        rclpy.try_shutdown()
+
+
+def _interrupt(number: int, frame: object) -> None:
+    # A terminal and `ros2 launch` each send one, and the second must not cut the clean-up short.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+def run_node(arguments: list[str]) -> None:
+    with contextlib.suppress(KeyboardInterrupt), running_ros(arguments):
+        from ftea_ros.ros.node import SegmenterNode
+        from ftea_ros.ros.parameters import read
+
+        node, executor = SegmenterNode(), SingleThreadedExecutor()
+        executor.add_node(node)
+        try:
+            if read(node).autostart:
+                if node.trigger_configure() != TransitionCallbackReturn.SUCCESS:
+                    raise InputError("The node could not be configured; the reason is above.")
+                node.trigger_activate()
+            while True:  # Python sees a signal only between waits
+                executor.spin_once(timeout_sec=0.2)
+        finally:
+            node.destroy_node()

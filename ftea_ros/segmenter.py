@@ -1,0 +1,123 @@
+"""The one object behind the node, the command line and the Python API."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from ftea_ros.adaptation import saved
+from ftea_ros.adaptation.adapter import Adapter
+from ftea_ros.adaptation.lesson import Lesson
+from ftea_ros.adaptation.recipes import Recipe, recipe
+from ftea_ros.adaptation.status import Status
+from ftea_ros.errors import InputError
+from ftea_ros.frame import Frame
+from ftea_ros.grouping.cells import group_cells
+from ftea_ros.grouping.instances import Instance, describe
+from ftea_ros.grouping.masks import enlarge, label_pixels
+from ftea_ros.network.base import Inputs
+from ftea_ros.network.devices import choose_device, choose_precision
+from ftea_ros.network.predictor import Predictor
+from ftea_ros.network.weights import fingerprint, load_network
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    labels: np.ndarray  # H x W uint16: each pixel's instance id, 0 = background
+    instances: list[Instance]
+
+
+class Segmenter:
+    """Segments frames, and learns from them when asked.
+
+    One thread may call `segment` while another calls `adapt`: a frame never waits for learning.
+
+    Args:
+        weights: a file of ours, or one of NVIDIA's UCN checkpoints. None gives the bundled `ucn-lite`.
+        device: "auto" (the GPU if there is one), "cpu", "cuda" or "cuda:N".
+        precision: "auto" (16 bits where that is faster), "float32", "bfloat16" or "float16".
+        adapt: a recipe's name, or what `recipe()` returns.
+    """
+
+    def __init__(
+        self,
+        weights: Path | str | None = None,
+        device: str = "auto",
+        precision: str = "auto",
+        adapt: Recipe | str = "continual",
+    ) -> None:
+        self.recipe = adapt if isinstance(adapt, Recipe) else recipe(adapt)
+        self.device = choose_device(device)
+        self.dtype = choose_precision(precision, self.device)
+        self.network = load_network(weights).to(self.device)
+        self.weights_hash = fingerprint(self.network)
+        self._predictor = Predictor(self.network, self.dtype)
+        self._adapter = Adapter(self.network, self.recipe, self.dtype, on_change=self._predictor.follow)
+
+    @property
+    def status(self) -> Status:
+        """What the last `adapt`, `reset` or `load_state` left."""
+        return self._adapter.status
+
+    @torch.no_grad()
+    def segment(self, frame: Frame) -> Segmentation:
+        """A mask for every object. This never learns, so the same frame and state give the same labels."""
+        network, (inputs, shape) = self._predictor.network, self._prepare(frame)
+        fields = self._predictor(inputs)
+        groups = group_cells(network, fields.fused[0])
+        clusters, windows = enlarge(*label_pixels(network, fields, groups.scores, shape), frame.shape)
+        if frame.ignore is not None:
+            clusters[frame.ignore] = 0
+        labels, instances, scores = np.zeros(frame.shape, np.uint16), [], groups.cohesion.tolist()
+        for cluster, window in windows.items():
+            mask = clusters[window] == cluster
+            if np.count_nonzero(mask) > network.clustering.min_area * labels.size:
+                instances.append(describe(frame, mask, window, len(instances) + 1, scores[cluster]))
+                np.copyto(labels[window], len(instances), where=mask)
+        self._adapter.offer(Lesson(inputs, frame.ignore))
+        return Segmentation(labels, instances)
+
+    def adapt(self) -> Status:
+        """Learn from the last frame given to `segment`. The change holds from the next one."""
+        return self._adapter.step()
+
+    @torch.no_grad()
+    def embed(self, frame: Frame) -> np.ndarray:
+        """H x W x C float32 unit vectors. Pixels of one object lie close together."""
+        network, (inputs, shape) = self._predictor.network, self._prepare(frame)
+        fields = self._predictor(inputs)
+        vectors, stride = network.vectors(fields.fused[0]), network.stride
+        height, width, channels = vectors.shape
+        blocks = network.upsample(vectors, fields, torch.arange(height * width, device=self.device), shape)
+        image = (
+            blocks.reshape(height, width, stride, stride, channels)
+            .transpose(1, 2)
+            .reshape(height * stride, -1, channels)
+        )
+        layers = functional.interpolate(
+            image[None, : shape[0], : shape[1]].permute(0, 3, 1, 2), frame.shape, mode="bilinear"
+        )
+        embeddings = layers[0].permute(1, 2, 0)
+        return functional.normalize(embeddings, dim=-1, out=embeddings).cpu().numpy()
+
+    def reset(self) -> None:
+        """Forget all adaptation. The model is again the loaded one, bit for bit."""
+        self._adapter.reset()
+
+    def save_state(self, path: Path | str) -> None:
+        """Write what adaptation has learned. A kill or a full disk leaves an earlier file whole."""
+        saved.write(Path(path).expanduser(), self._adapter.state(), self.weights_hash)
+
+    def load_state(self, path: Path | str) -> None:
+        """Carry on from `save_state`. Another model's state, or a damaged file, is refused and changes nothing."""
+        self._adapter.restore(saved.read(Path(path).expanduser(), self.weights_hash, like=self._adapter.state()))
+
+    def _prepare(self, frame: Frame) -> tuple[Inputs, tuple[int, int]]:
+        if not isinstance(frame, Frame):
+            raise InputError(f"Expected Frame(rgb, depth, intrinsics), got {type(frame).__name__}.")
+        shape = self.network.working_shape(frame.shape)
+        return Inputs.of(frame, shape).to(self.device), shape

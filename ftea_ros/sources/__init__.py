@@ -1,0 +1,1 @@
+"""Where frames come from: image messages, their pairing, and folders."""

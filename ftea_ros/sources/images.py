@@ -1,0 +1,109 @@
+"""Image and CameraInfo messages as arrays and intrinsics. Any object with the messages' fields will do."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ftea_ros.errors import InputError
+from ftea_ros.frame import Frame, Intrinsics, check_size
+
+_COLOUR: dict[str, tuple[int, int | None]] = {  # bytes a pixel, and OpenCV's conversion to RGB
+    "rgb8": (3, None),
+    "bgr8": (3, cv2.COLOR_BGR2RGB),
+    "rgba8": (4, cv2.COLOR_RGBA2RGB),
+    "bgra8": (4, cv2.COLOR_BGRA2RGB),
+    "mono8": (1, cv2.COLOR_GRAY2RGB),
+    "yuv422": (2, cv2.COLOR_YUV2RGB_UYVY),
+    "uyvy": (2, cv2.COLOR_YUV2RGB_UYVY),
+    "yuv422_yuy2": (2, cv2.COLOR_YUV2RGB_YUY2),
+    "yuyv": (2, cv2.COLOR_YUV2RGB_YUY2),
+}
+_DEPTH = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4"}  # millimetres and metres (REP 118)
+_ALIGN = "Use depth that is aligned to colour (RealSense: align_depth.enable, Orbbec: depth_registration)."
+
+
+def decode_frame(colour: Any, depth: Any, info: Any, depth_info: Any = None) -> Frame:
+    """A frame from two Images and the colour camera's CameraInfo. The depth camera's, if given, is checked against it."""
+    rgb = decode_colour(colour)
+    intrinsics = intrinsics_of(info, colour.width, colour.height)
+    if depth_info is not None and depth_info.k[0] > 0:
+        _check_alignment(intrinsics, intrinsics_of(depth_info, colour.width, colour.height), colour.width)
+    elif (
+        (ours := colour.header.frame_id) and (theirs := depth.header.frame_id) and ours.strip("/") != theirs.strip("/")
+    ):
+        raise InputError(
+            f"Depth is in frame {theirs!r} and colour in {ours!r}. {_ALIGN} "
+            "If it is aligned already, supply depth/camera_info to show that."
+        )
+    return Frame(rgb, fit_depth(decode_depth(depth), rgb.shape), intrinsics)
+
+
+def decode_colour(image: Any) -> np.ndarray:
+    """H x W x 3 uint8 RGB."""
+    if image.encoding.lower() not in _COLOUR:
+        raise InputError(f"Colour has the encoding {image.encoding!r}. These work: {', '.join(_COLOUR)}.")
+    check_size(image.width, image.height)
+    channels, conversion = _COLOUR[image.encoding.lower()]
+    if channels == 2 and image.width % 2:
+        raise InputError(f"Colour is {image.encoding} with the odd width {image.width}, but its pixels come in pairs.")
+    pixels = _rows("Colour", image, channels).reshape(image.height, image.width, channels)
+    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+
+
+def decode_depth(image: Any) -> np.ndarray:
+    """H x W uint16 millimetres or float32 metres."""
+    if image.encoding.lower() not in _DEPTH:
+        raise InputError(f"Depth has the encoding {image.encoding!r}. These work: 16UC1 or mono16 (mm), 32FC1 (m).")
+    check_size(image.width, image.height)
+    kind = np.dtype(_DEPTH[image.encoding.lower()])
+    rows = np.ascontiguousarray(_rows("Depth", image, kind.itemsize))
+    return rows.view(kind.newbyteorder(">" if image.is_bigendian else "<")).astype(kind, copy=False)
+
+
+def _rows(what: str, image: Any, pixel_bytes: int) -> np.ndarray:
+    """H x row bytes, without the padding that some drivers add."""
+    data, row = np.frombuffer(image.data, np.uint8), image.width * pixel_bytes
+    if image.step < row or len(data) != image.step * image.height:
+        raise InputError(
+            f"{what} is truncated or mislabelled: {len(data)} bytes at a step of {image.step} "
+            f"do not make {image.width}x{image.height} {image.encoding}."
+        )
+    return data.reshape(image.height, image.step)[:, :row]
+
+
+def _same_view(width: float, height: float, other_width: float, other_height: float) -> bool:
+    return math.isclose(width * other_height, height * other_width, rel_tol=0.01)
+
+
+def fit_depth(depth: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Aligned depth at the colour image's size."""
+    if depth.shape == shape[:2]:
+        return depth
+    if not _same_view(depth.shape[1], depth.shape[0], shape[1], shape[0]):
+        raise InputError(f"Depth is {depth.shape[1]}x{depth.shape[0]} and colour {shape[1]}x{shape[0]}. {_ALIGN}")
+    return cv2.resize(depth, (shape[1], shape[0]), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def intrinsics_of(info: Any, width: int, height: int) -> Intrinsics:
+    """From `k`, for an image of this size: the calibrated view, or its region of interest, at any scale."""
+    fx, _, cx, _, fy, cy = info.k[:6]
+    full = Intrinsics(fx, fy, cx - info.roi.x_offset, cy - info.roi.y_offset)
+    calibrated = info.roi.width or info.width or width, info.roi.height or info.height or height
+    if not _same_view(*calibrated, width, height):
+        raise InputError(
+            f"camera_info is for {calibrated[0]}x{calibrated[1]}, which is another view than the {width}x{height} "
+            "colour image. Check that it belongs to this camera, and that depth is aligned to colour."
+        )
+    return full.scaled(width / calibrated[0], height / calibrated[1])
+
+
+def _check_alignment(colour: Intrinsics, depth: Intrinsics, width: int) -> None:
+    off_centre = math.hypot(colour.cx - depth.cx, colour.cy - depth.cy)
+    if not math.isclose(colour.fx, depth.fx, rel_tol=0.02) or off_centre > 0.01 * width:
+        raise InputError(
+            f"Depth has fx={depth.fx:.0f} and colour fx={colour.fx:.0f}, with centres {off_centre:.0f} pixels apart. {_ALIGN}"
+        )

@@ -1,0 +1,167 @@
+"""The places where robots work. All of it is background; objects rest on z = 0 around the origin."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+
+from ftea_ros.synthetic.materials import furnishing, plain
+from ftea_ros.synthetic.meshes import Mesh, blob, box, cylinder, join, tube, turn
+from ftea_ros.synthetic.objects import Part, assortment
+from ftea_ros.synthetic.placement import Space
+
+
+@dataclass(frozen=True)
+class Layout:
+    parts: list[Part]
+    space: Space
+    elevation: tuple[float, float]  # of the camera, in degrees
+    azimuth: float  # the most that it turns from the front, in degrees
+    distance: tuple[float, float] = (0.5, 1.2)
+
+
+def _furnished(rng: Generator, *meshes: Mesh) -> Part:
+    return Part(join(meshes), furnishing(rng, float(np.ptp(meshes[0].vertices, axis=0).max())))
+
+
+def _wall(rng: Generator, distance: float, ground: float, angle: float) -> list[Part]:
+    """A wall with ledges, ducts, blinds, sockets and posters."""
+    parts = [_furnished(rng, box((9, 0.1, 4), (0, distance + 0.05, ground)))]
+    for _ in range(rng.integers(0, 4)):
+        size, z = (9, rng.uniform(0.01, 0.16), rng.uniform(0.02, 0.16)), rng.uniform(0, 0.45) * (rng.random() < 0.7)
+        rows = 12 if rng.random() < 0.1 else 1
+        parts.append(
+            Part(join([box(size, (0, distance, z + 1.4 * size[2] * i)) for i in range(rows)]), plain(rng, 0.1))
+        )
+    for _ in range(rng.integers(0, 4)):
+        size = (rng.uniform(0.06, 0.4), 0.012, rng.uniform(0.06, 0.3))
+        parts.append(_furnished(rng, box(size, (rng.uniform(-1, 1), distance, rng.uniform(0.08, 0.6)))))
+    return [replace(part, mesh=part.mesh.moved(rotation=turn(2, angle))) for part in parts]
+
+
+def _furniture(rng: Generator) -> list[Part]:
+    """A cabinet, a chair, a person's legs or things left on the floor."""
+    match rng.integers(4):
+        case 0:
+            return [_furnished(rng, box(rng.uniform((0.3, 0.3, 0.4), (0.9, 0.6, 1.3))))]
+        case 1:
+            spokes = [box((0.6, 0.04, 0.04), (0, 0, 0.05)).moved(rotation=turn(2, angle)) for angle in (0, 1.1, 2.1)]
+            seat = blob((0.48, 0.48, 0.08), (0.5, 0.5)).moved((0, 0, 0.46))
+            back = blob((0.44, 0.07, 0.45), (0.5, 0.5)).moved((0, 0.23, 0.75))
+            return [Part(join([*spokes, cylinder(0.03, 0.45), seat, back]), plain(rng, 0.3))]
+        case 2:
+            paths = [np.array([(x, 0, 0), (x, rng.normal(0, 0.1), 0.5), (x * 0.7, 0, 1.3)]) for x in (-0.12, 0.12)]
+            return [Part(join([tube(path, (0.05, 0.08, 0.13)) for path in paths]), plain(rng, 0.3))]
+        case _:
+            return [replace(part, mesh=part.mesh.moved((0, 0, 0.1))) for part in assortment(rng, 1, 2)[0]]
+
+
+def _room(rng: Generator, ground: float, reach: tuple[float, float, float], clutter: int) -> list[Part]:
+    """The floor, and walls and furniture beyond `reach`: the distances to the back, the left and the right."""
+    parts = [_furnished(rng, box((12, 12, 0.02), (0, 0, ground - 0.02)))]
+    for angle, distance, chance in zip((0, np.pi / 2, -np.pi / 2), reach, (0.4, 0.2, 0.2), strict=True):
+        near = rng.random() < chance
+        parts += _wall(rng, distance + (rng.uniform(0.0, 0.1) if near else rng.uniform(1.2, 3.5)), ground, angle)
+        for _ in range(0 if near else rng.integers(0, clutter + 1)):
+            spot = turn(2, angle) @ (rng.uniform(-1.5, 1.5), distance + rng.uniform(0.3, 1.3), ground)
+            yaw = turn(2, rng.uniform(0, 7))
+            parts += [replace(part, mesh=part.mesh.moved(spot, yaw)) for part in _furniture(rng)]
+    return parts
+
+
+def table(rng: Generator) -> Layout:
+    half_x, half_y, height = rng.uniform(0.25, 0.55), rng.uniform(0.22, 0.42), rng.uniform(0.4, 0.85)
+    back, left, right, front = np.array([half_y, half_x, half_x, half_y]) + rng.random(4) ** 2 * (1.5, 0.6, 0.6, 0.4)
+    thickness = rng.uniform(0.02, 0.07)
+    top = box((left + right, back + front, thickness), ((right - left) / 2, (back - front) / 2, -thickness))
+    if rng.random() < 0.1:
+        back = left = right = front = float(np.hypot(half_x, half_y))
+        top = cylinder(back, thickness, -thickness)
+    corners = [(x, y, -height) for x in (-0.8 * left, 0.8 * right) for y in (-0.8 * front, 0.8 * back)]
+    legs = join([box((0.05, 0.05, height - thickness), corner) for corner in corners])
+    parts = [_furnished(rng, top), Part(legs, plain(rng, 0.1)), *_room(rng, -height, (back, left, right), 4)]
+    if back > 1.2:  # monitors and computers at the far end, out of reach
+        for _ in range(rng.integers(0, 4)):
+            base = (rng.uniform(-left, right), back + rng.uniform(0, 0.3), 0)
+            parts.append(Part(box(rng.uniform(0.15, 0.5, 3), base), plain(rng, 0.1)))
+    return Layout(parts, Space((half_x, half_y)), (18, 62) if rng.random() < 0.75 else (55, 90), 55)
+
+
+def floor(rng: Generator) -> Layout:
+    reach = 0.5 + rng.random(3) * 0.7
+    return Layout(_room(rng, 0, (reach[0], reach[1], reach[2]), 1), Space((0.5, 0.45)), (25, 90), 60, (0.6, 1.7))
+
+
+def shelf(rng: Generator) -> Layout:
+    half_x, half_y, gap, board = rng.uniform(0.22, 0.6), rng.uniform(0.13, 0.25), rng.uniform(0.28, 0.5), 0.022
+    levels = (-gap - 2 * board, -board, gap)
+    boards = [box((2 * half_x, 2 * half_y, board), (0, 0, z)) for z in levels]
+    boards += [box((board, 2 * half_y, 2.2), (side * (half_x + board / 2), 0, -1.1)) for side in (-1, 1)]
+    back = _furnished(rng, box((2 * half_x, board, 2.2), (0, half_y + board / 2, -1.1)))
+    parts = [_furnished(rng, *boards), back, *_room(rng, -1.1, (half_y + 0.1, 1.2, 1.2), 1)]
+    return Layout(parts, Space((half_x, half_y), gap), (0, 28), 22, (0.45, 1.1))
+
+
+def _tray(rng: Generator, half_x: float, half_y: float, height: float) -> list[Part]:
+    """A bottom and four walls that may flare, with rims, ribs and screws."""
+    wall, flare, rim = rng.uniform(0.004, 0.02), rng.uniform(0, 0.25) * (rng.random() < 0.5), rng.uniform(0.005, 0.04)
+    meshes, screws, ribs = [box((2 * half_x, 2 * half_y, 0.01), (0, 0, -0.01))], [], rng.choice([0, 0, 3, 6])
+    for side, (along, out) in enumerate([(half_x, half_y), (half_y, half_x)] * 2):
+        length = 2 * (along + height * flare + wall)
+        pieces = [box((length, wall, height), (0, wall / 2, 0)), box((length + rim, rim, 0.008), (0, rim / 2, height))]
+        pieces += [box((0.01, 0.008, height), (x, 0, 0)) for x in np.linspace(-along, along, ribs)]
+        panel = join(pieces).moved((0, out, 0), turn(0, -flare))
+        meshes.append(panel.moved(rotation=turn(2, side * np.pi / 2)))
+        spot = turn(2, side * np.pi / 2) @ (along * 0.8, out * 0.8, 0)
+        screws.append(cylinder(0.007, 0.003).moved(spot))
+    parts = [_furnished(rng, *meshes)]
+    if rng.random() < 0.3:
+        parts.append(_furnished(rng, box((2 * half_x, 2 * half_y, 0.001))))
+    return parts + [Part(join(screws), plain(rng, 0))] * (rng.random() < 0.4)
+
+
+def bin_(rng: Generator) -> Layout:
+    half_x, height = rng.uniform(0.17, 0.34), rng.uniform(0.08, 0.28)
+    half_y = half_x * rng.uniform(0.65, 0.9)
+    parts = _tray(rng, half_x, half_y, height) + _room(rng, -0.012, (0.6, 0.7, 0.7), 1)
+    return Layout(parts, Space((half_x, half_y), height + 0.1), (55, 90), 180, (1.8 * half_x, 3.4 * half_x))
+
+
+def drawer(rng: Generator) -> Layout:
+    half_x, half_y, height = rng.uniform(0.2, 0.4), rng.uniform(0.15, 0.24), rng.uniform(0.07, 0.18)
+    cabinet = box((2 * half_x + rng.uniform(0.06, 1), 0.55, 0.65 + height), (0, half_y + 0.28, -0.6))
+    front = box((2 * half_x + 0.05, 0.02, height + 0.04), (0, -half_y - 0.02, -0.02))
+    parts = [*_tray(rng, half_x, half_y, height), _furnished(rng, cabinet, front)]
+    parts += _room(rng, -0.6, (half_y + 0.56, 1, 1), 1)
+    return Layout(parts, Space((half_x, half_y), height + 0.05), (48, 85), 30, (0.45, 1.0))
+
+
+def robot_arm(rng: Generator, target: np.ndarray) -> list[Part]:
+    """Links, joints and a two-finger hand that reach in from one side and hover over the objects."""
+    side = turn(2, rng.uniform(-2, 2))[:, 1]
+    wrist = target * (1, 1, 0) + side * rng.uniform(0.05, 0.3) + (0, 0, rng.uniform(0.25, 0.42))
+    base = side * rng.uniform(0.5, 0.8)
+    joints = np.array(
+        [base - (0, 0, 0.7), base + (0, 0, 0.2), (base + wrist) / 2 + (0, 0, 0.4), wrist + (0, 0, 0.1), wrist]
+    )
+    radius, paint, trim = rng.uniform(0.03, 0.055), plain(rng, 0.25), plain(rng, 0.2)
+    links = [tube(np.linspace(a, b, 3), radius) for a, b in zip(joints[:-1], joints[1:], strict=True)]
+    knuckles = [blob([radius * 2.7] * 3, (0.5, 1)).moved(joint) for joint in joints[1:-1]]
+    opening = rng.uniform(0.015, 0.05)
+    hand = [box((0.14, 0.05, 0.05), (0, 0, -0.05))] + [
+        box((0.014, 0.02, 0.07), (x, 0, -0.12)) for x in (-opening, opening)
+    ]
+    gripper = join(hand).moved(wrist, turn(2, rng.uniform(0, 7)))
+    return [Part(join(links), paint), Part(join(knuckles), paint if rng.random() < 0.5 else trim), Part(gripper, trim)]
+
+
+LAYOUTS: dict[str, tuple[Callable[[Generator], Layout], float]] = {  # with each one's share of the scenes
+    "table": (table, 0.66),
+    "floor": (floor, 0.1),
+    "bin": (bin_, 0.13),
+    "shelf": (shelf, 0.07),
+    "drawer": (drawer, 0.04),
+}

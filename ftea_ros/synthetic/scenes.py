@@ -1,0 +1,99 @@
+"""A seed becomes a scene, and a scene a labelled frame."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from ftea_ros.frame import Frame
+from ftea_ros.synthetic import sensor
+from ftea_ros.synthetic.layouts import LAYOUTS, Layout, robot_arm
+from ftea_ros.synthetic.objects import Part, assortment
+from ftea_ros.synthetic.placement import arrange
+from ftea_ros.synthetic.raster import Camera
+from ftea_ros.synthetic.render import Light, View, render
+
+_SMOOTH_WIDTH = 640  # smaller pictures are rendered at twice their size, so that their edges blend as real ones do
+
+
+@dataclass(frozen=True)
+class Scene:
+    parts: list[Part]
+    lights: list[Light]
+    ambient: np.ndarray
+    camera: Camera
+    sensor: str
+
+
+def generate(
+    seed: int | tuple[int, ...],
+    size: tuple[int, int] = (640, 480),
+    layout: str | None = None,
+    objects: int | None = None,
+) -> tuple[Frame, np.ndarray]:
+    """A frame of this width and height, and its H x W labels. What is not given is drawn from the seed."""
+    rng = np.random.default_rng(seed)
+    return photograph(rng, compose(rng, size, layout, objects))
+
+
+def compose(rng: Generator, size: tuple[int, int], layout: str | None = None, objects: int | None = None) -> Scene:
+    layout = layout or str(rng.choice(list(LAYOUTS), p=[share for _, share in LAYOUTS.values()]))
+    place = LAYOUTS[layout][0](rng)
+    if objects is None:
+        low, high = [(0, 0), (1, 5), (5, 14), (14, 30)][rng.choice(4, p=[0.04, 0.34, 0.42, 0.2])]
+        objects = int(rng.integers(low, high + 1))
+    scale = rng.uniform(0.8, 1.15) * (0.75 if layout in ("bin", "drawer") else 1)
+    spread = rng.uniform(0.03, 0.1) * np.sqrt(objects + 1)
+    things = arrange(rng, assortment(rng, objects, scale), place.space, spread)
+    camera, target = _aim(rng, place, things, size)
+    arm = robot_arm(rng, target) if layout != "shelf" and rng.random() < 0.07 else []
+    lights = [
+        Light(
+            rng.uniform(-2.2, 2.2),
+            rng.uniform(0.35, 1.5),
+            rng.uniform(0.1, 0.8) * np.exp(rng.normal(0, 0.06, 3)),
+            rng.uniform(0.7, 5),
+        )
+        for _ in range(2)
+    ]
+    ambient = rng.uniform(0.2, 0.9) * np.exp(rng.normal(0, 0.06, 3))
+    kind = str(rng.choice(list(sensor.SENSORS), p=list(sensor.SENSORS.values())))
+    return Scene(place.parts + things + arm, lights, ambient, camera, kind)
+
+
+def _aim(rng: Generator, place: Layout, things: list[Part], size: tuple[int, int]) -> tuple[Camera, np.ndarray]:
+    field = np.radians(rng.uniform(50, 72) if rng.random() < 0.8 else rng.uniform(72, 100))
+    focal = size[0] / 2 / np.tan(field / 2)
+    distance = place.distance[0] * (place.distance[1] / place.distance[0]) ** rng.random()
+    distance *= min(1, (focal / size[0] / 0.85) ** 0.7)  # people move a wide lens closer
+    target = rng.normal(0, 0.08 * distance, 3) * (1, 1, 0) + (0, 0, 0.07)
+    roll = rng.normal(0, 0.05) if rng.random() < 0.9 else rng.uniform(-np.pi, np.pi)
+    angles = np.radians(rng.uniform(-1, 1) * place.azimuth), np.radians(rng.uniform(*place.elevation)), roll
+    if things and rng.random() < 0.08:  # a wrist camera closing in on the top of the pile
+        vertices = max((part.mesh.vertices for part in things), key=lambda vertices: vertices[:, 2].max())
+        target, distance = vertices.mean(0), np.ptp(vertices, axis=0).max() / 2 + rng.uniform(0.07, 0.3)
+    camera = Camera.looking_at(target, distance, angles, focal, (size[1], size[0]))
+    # Walls stand to the back and the sides, so a camera that has strayed behind one turns back to the front.
+    if abs(camera.position[0]) > place.space.half_size[0] or camera.position[1] > place.space.half_size[1]:
+        walls = np.concatenate([part.mesh.vertices for part in place.parts if np.ptp(part.mesh.vertices[:, 2]) > 3])
+        if abs(camera.position[0]) > np.abs(walls[:, 0]).min() - 0.1:
+            camera = Camera.looking_at(target, distance, (angles[0] * 0.15, *angles[1:]), focal, camera.shape)
+    return camera, target
+
+
+def photograph(rng: Generator, scene: Scene) -> tuple[Frame, np.ndarray]:
+    """The scene as its camera and depth sensor report it, and its labels."""
+    camera = scene.camera
+    height, width = camera.shape
+    if width < _SMOOTH_WIDTH:
+        large = replace(camera, intrinsics=camera.intrinsics.scaled(2, 2), shape=(2 * height, 2 * width))
+        view = render(scene.parts, scene.lights, scene.ambient, large)
+        radiance = cv2.resize(view.radiance, (width, height), interpolation=cv2.INTER_AREA)
+        view = View(radiance, *(plane[::2, ::2].copy() for plane in (view.depth, view.labels, view.facing)))
+    else:
+        view = render(scene.parts, scene.lights, scene.ambient, camera)
+    depth = sensor.measure(rng, view, camera.intrinsics.fx, scene.sensor)
+    return Frame(sensor.expose(rng, view.radiance), depth, camera.intrinsics), view.labels

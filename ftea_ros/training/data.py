@@ -1,0 +1,33 @@
+"""An endless, repeatable stream of augmented training samples."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import numpy as np
+from torch.utils.data import Dataset
+
+from ftea_ros.network.base import Inputs
+from ftea_ros.sources.folders import StoredFrame
+from ftea_ros.training.augmentation import augment
+from ftea_ros.training.targets import Targets, make_targets
+
+
+@lru_cache(2)
+def _order(seed: int, epoch: int, count: int) -> np.ndarray:
+    return np.random.default_rng([seed, epoch]).permutation(count)
+
+
+class Samples(Dataset[tuple[Inputs, Targets]]):
+    """Sample i depends on the seed and i alone, so a resumed or distributed run sees what a plain one would."""
+
+    def __init__(self, frames: list[StoredFrame], shape: tuple[int, int], stride: int, seed: int) -> None:
+        self.frames, self.shape, self.stride, self.seed = frames, shape, stride, seed
+
+    def __getitem__(self, index: int) -> tuple[Inputs, Targets]:
+        epoch, place = divmod(index, len(self.frames))
+        stored = self.frames[_order(self.seed, epoch, len(self.frames))[place]]
+        rng, frame = np.random.default_rng([self.seed, epoch, place]), stored.frame()
+        frame, labels = augment(rng, frame, stored.labels(frame), self.shape)
+        inputs = Inputs(*(tensor[0] for tensor in Inputs.of(frame, self.shape)))
+        return inputs, make_targets(rng, labels, self.stride)

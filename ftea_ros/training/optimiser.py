@@ -1,0 +1,35 @@
+"""Muon for the convolutions, which gets more from each sample than Adam, and AdamW for the rest."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+
+
+def _as_matrix(kernel: Tensor) -> Tensor:
+    return kernel.permute(0, 2, 3, 1).reshape(len(kernel), -1)
+
+
+class Optimiser:
+    def __init__(self, network: nn.Module) -> None:
+        """The network must be channels-last, so that each kernel can be viewed as the matrix that Muon wants."""
+        self._parameters = list(network.parameters())
+        self._kernels = [p for p in self._parameters if p.ndim == 4 and min(p.shape[:2]) >= 16]
+        self._matrices = [_as_matrix(kernel.detach()) for kernel in self._kernels]
+        assert all(m.data_ptr() == k.data_ptr() for m, k in zip(self._matrices, self._kernels, strict=True))
+        others = [p for p in self._parameters if not any(p is kernel for kernel in self._kernels)]
+        self.parts = (
+            torch.optim.Muon(self._matrices, weight_decay=0.05, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0, fused=True),
+        )
+
+    def step(self, learning_rate: float) -> None:
+        """Apply the gradients, unless they are not finite, and clear them."""
+        if nn.utils.clip_grad_norm_(self._parameters, 5.0, foreach=True).isfinite():
+            for matrix, kernel in zip(self._matrices, self._kernels, strict=True):
+                matrix.grad = None if kernel.grad is None else _as_matrix(kernel.grad)
+            for part in self.parts:
+                part.param_groups[0]["lr"] = learning_rate
+                part.step()
+        for parameter in self._parameters:
+            parameter.grad = None

@@ -1,0 +1,55 @@
+"""Scores, curves and sample pictures of a run in progress."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+from matplotlib.figure import Figure
+
+from ftea_ros.evaluation.metrics import HEADLINE, average, score
+from ftea_ros.outputs.folders import write_image
+from ftea_ros.outputs.overlay import draw_overlay
+from ftea_ros.segmenter import Segmenter
+from ftea_ros.sources.folders import StoredFrame
+
+_SHOWN = 6
+
+
+def review(
+    weights: Path,
+    step: int,
+    losses: dict[str, float],
+    validation: list[StoredFrame],
+    shown: list[StoredFrame],
+    device: str,
+) -> None:
+    """Beside the weights, add a line to `log.jsonl`, and redraw `curves.png` and `samples.jpg` (truth over prediction)."""
+    segmenter, scores, columns = Segmenter(weights, device, adapt="off"), [], []
+    for stored in validation or shown[:_SHOWN]:
+        frame = stored.frame()
+        truth, found = stored.labels(frame), segmenter.segment(frame).labels
+        scores.append(score(found, truth))
+        if len(columns) < _SHOWN:
+            columns.append(
+                np.vstack([cv2.resize(draw_overlay(frame.rgb, each), (320, 240)) for each in (truth, found)])
+            )
+    write_image(weights.with_name("samples.jpg"), np.hstack(columns))
+    means = {name: value for name, value in average(scores).items() if name in HEADLINE and validation}
+    log = weights.with_name("log.jsonl")
+    with log.open("a") as file:
+        file.write(json.dumps({"step": step, "losses": losses, "scores": means}) + "\n")
+    _draw_curves(log, weights.with_name("curves.png"))
+
+
+def _draw_curves(log: Path, picture: Path) -> None:
+    rows = [json.loads(line) for line in log.read_text().splitlines()]
+    figure = Figure(figsize=(11, 4), layout="constrained")
+    for position, (group, scale) in enumerate((("losses", "log"), ("scores", "linear")), 1):
+        axes = figure.add_subplot(1, 2, position, title=group, xlabel="step", yscale=scale)
+        for name in rows[-1][group]:
+            axes.plot([row["step"] for row in rows], [row[group].get(name, np.nan) for row in rows], label=name)
+            axes.legend()
+    figure.savefig(picture)
