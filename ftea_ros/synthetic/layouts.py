@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
 
-from ftea_ros.synthetic.materials import furnishing, plain
+from ftea_ros.synthetic.materials import furnishing, patterned, plain
 from ftea_ros.synthetic.meshes import Mesh, blob, box, cylinder, join, tube, turn
 from ftea_ros.synthetic.objects import Part, assortment
 from ftea_ros.synthetic.placement import Space
@@ -36,6 +37,11 @@ def _wall(rng: Generator, distance: float, ground: float, angle: float) -> list[
         parts.append(
             Part(join([box(size, (0, distance, z + 1.4 * size[2] * i)) for i in range(rows)]), plain(rng, 0.1))
         )
+    if rng.random() < 0.2:
+        (width, pitch), corner = rng.uniform((0.5, 0.02), (1.6, 0.05)), (rng.uniform(-0.6, 0.6), distance - 0.02, 0.1)
+        slats = [box((width, 0.025, pitch * 0.6), np.add(corner, (0, 0, pitch * row))) for row in range(1, 25)]
+        glass = patterned(rng, np.full(3, rng.choice([0.1, 2.0])), 0.2)  # night, or blinding daylight
+        parts += [Part(join(slats), plain(rng, 0.05)), Part(box((width, 0.002, 25 * pitch), corner), glass)]
     for _ in range(rng.integers(0, 4)):
         size = (rng.uniform(0.06, 0.4), 0.012, rng.uniform(0.06, 0.3))
         parts.append(_furnished(rng, box(size, (rng.uniform(-1, 1), distance, rng.uniform(0.08, 0.6)))))
@@ -148,7 +154,7 @@ def robot_arm(rng: Generator, target: np.ndarray) -> list[Part]:
         [base - (0, 0, 0.7), base + (0, 0, 0.2), (base + wrist) / 2 + (0, 0, 0.4), wrist + (0, 0, 0.1), wrist]
     )
     radius, paint, trim = rng.uniform(0.03, 0.055), plain(rng, 0.25), plain(rng, 0.2)
-    links = [tube(np.linspace(a, b, 3), radius) for a, b in zip(joints[:-1], joints[1:], strict=True)]
+    links = [tube(np.linspace(a, b, 3), radius) for a, b in pairwise(joints)]
     knuckles = [blob([radius * 2.7] * 3, (0.5, 1)).moved(joint) for joint in joints[1:-1]]
     opening = rng.uniform(0.015, 0.05)
     hand = [box((0.14, 0.05, 0.05), (0, 0, -0.05))] + [

@@ -38,8 +38,8 @@ def _perhaps_clear(rng: Generator, material: Material) -> Material:
 
 
 def carton(rng: Generator) -> list[Part]:
-    longest = rng.uniform(0.06, 0.3)
-    size = rng.permutation([longest, longest * rng.uniform(0.3, 0.9), max(0.015, longest * rng.uniform(0.12, 0.5))])
+    longest = rng.uniform(0.07, 0.3) if rng.random() < 0.95 else rng.uniform(0.3, 0.42)
+    size = rng.permutation([longest, longest * rng.uniform(0.22, 0.9), max(0.015, longest * rng.uniform(0.12, 0.5))])
     if rng.random() < 0.2:
         return [Part(blob(size, (rng.uniform(0.08, 0.25), rng.uniform(0.08, 0.3))), _finish(rng, 0.7))]
     parts = [Part(box(size), _finish(rng, 0.85))]
@@ -150,6 +150,14 @@ def stick(rng: Generator) -> list[Part]:
     return parts
 
 
+def cap(rng: Generator) -> list[Part]:
+    radius, cloth = rng.uniform(0.07, 0.1), _finish(rng, 0.2)
+    angle = np.linspace(0, np.pi / 2, 7)
+    crown = lathe(np.column_stack([np.cos(angle), np.sin(angle) * rng.uniform(0.8, 1.2)]) * radius)
+    peak = blob((1.7 * radius, 1.7 * radius, 0.015), (1, 0.7)).moved((0.9 * radius, 0, 0.007))
+    return [Part(crown, cloth), Part(peak, cloth if rng.random() < 0.7 else plain(rng))]
+
+
 def gadget(rng: Generator) -> list[Part]:
     """Tools and toys: a few solids that grow out of each other."""
     finishes, scale, parts, joint = [plain(rng), _finish(rng, 0.3)], rng.uniform(0.06, 0.17), [], np.zeros(3)
@@ -164,7 +172,7 @@ def gadget(rng: Generator) -> list[Part]:
 
 Maker = Callable[[Generator], list[Part]]
 _SHARES: dict[Maker, float] = {
-    carton: 30, book: 7, can: 16, bottle: 9, mug: 9, bowl: 9, fruit: 5, bag: 5, stick: 4, gadget: 6,
+    carton: 36, book: 7, can: 16, bottle: 9, mug: 9, bowl: 9, fruit: 5, bag: 5, stick: 4, gadget: 7, cap: 1,
 }  # fmt: skip
 
 

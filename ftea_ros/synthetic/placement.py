@@ -1,4 +1,4 @@
-"""Objects are lowered onto a height map, so that they stand, touch, stack and lean without passing through each other."""
+"""Objects are lowered onto a height map, so that they stand, touch, stack and lean, and never intersect."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def _pose(mesh: Mesh, rotation: np.ndarray) -> _Posed:
 def _slide(
     heights: np.ndarray, bottom: np.ndarray, start: np.ndarray, step: np.ndarray, steps: int
 ) -> tuple[int, int, float]:
-    """Move until the object reaches the ground, or give the last place tried: its corner cell and its centre's height."""
+    """Move until the object reaches the ground or the steps run out. Gives its corner cell and its centre's height."""
     rows, columns = bottom.shape
     grounded, row, column, level = -bottom.min() + 0.002, 0, 0, 0.0
     for index in range(steps):
@@ -61,30 +61,45 @@ def _slide(
     return row, column, level
 
 
-def arrange(rng: Generator, things: list[list[Part]], space: Space, spread: float) -> list[Part]:
-    """Place the things around the origin, labelled from 1. Those that do not fit are left out."""
+def _squared_up(rng: Generator, mesh: Mesh, yaw: float, upright: bool) -> np.ndarray:
+    """A rotation that stands the object on its end, or leaves it as it rests, and turns it across or along `yaw`."""
+    longest = int(np.ptp(mesh.vertices, axis=0).argmax())
+    if upright and longest < 2:
+        return turn(2, yaw + rng.integers(4) * np.pi / 2) @ turn(1 - longest, np.pi / 2)
+    return turn(2, yaw + (longest + (rng.random() < 0.3)) * np.pi / 2)
+
+
+def arrange(rng: Generator, things: list[list[Part]], space: Space, spread: float, azimuth: float) -> list[Part]:
+    """Place the things around the origin, labelled from 1, for a camera at `azimuth`. Some may not fit."""
     heights = np.zeros((int(2 * space.half_size[1] / _CELL), int(2 * space.half_size[0] / _CELL)))
     middle = np.array(heights.shape) / 2
-    habits = rng.dirichlet([1.2, 1.0, 0.5, 0.4])
+    # By chance alone one object seldom cuts another in two, and that is the hardest case, so some scenes arrange it.
+    screening = rng.random() < (0.7 if len(things) < 7 else 0.3)
+    habits = rng.dirichlet([0.3, 0.3, 1.2, 0.15, 2.0] if screening else [1.2, 1.0, 0.5, 0.4, 0.2])
     neatness, yaw = rng.random() ** 2, rng.uniform(0, 2 * np.pi) * (rng.random() < 0.6)
     placed: list[Part] = []
     spots: list[np.ndarray] = []
     for parts in things:
         mesh = join([part.mesh for part in parts])
-        habit = rng.choice(["apart", "beside", "on top", "leaning"], p=habits) if spots else "apart"
+        habit = rng.choice(["apart", "beside", "on top", "leaning", "in front"], p=habits) if spots else "apart"
         yaw = yaw + rng.normal(0, 0.04) if rng.random() < neatness else rng.uniform(0, 2 * np.pi)
         rotations, heading, steps = [turn(2, yaw)], rng.uniform(0, 2 * np.pi), 70
+        if screening and rng.random() < 0.8:
+            upright = habit in ("on top", "in front") and rng.random() < 0.6
+            rotations = [_squared_up(rng, mesh, azimuth + rng.normal(0, rng.choice([0.1, 0.5])), upright)]
+        if habit == "in front":
+            heading = np.pi / 2 - azimuth + rng.normal(0, 0.2)
+        step = 1.5 * np.array([np.sin(heading), np.cos(heading)])
         if habit == "apart":
             start = middle + rng.normal(0, spread * (0.5 if spots else 0.3), 2) / _CELL
-        elif habit == "beside":
-            start = spots[rng.integers(len(spots))]
+        elif habit in ("beside", "in front"):
+            start = spots[rng.integers(len(spots))] + step * rng.uniform(0, 18)
         else:
             start = spots[rng.integers(len(spots))] + rng.normal(0, 0.015 if habit == "on top" else 0.06, 2) / _CELL
             steps = 1
         if habit == "leaning":  # the lowest of a few tilts is close to where it would come to rest
             rotations += [turn(2, rng.uniform(0, 7)) @ turn(rng.integers(2), rng.uniform(0.15, 0.9)) for _ in range(3)]
         poses = [_pose(mesh, rotation) for rotation in rotations]
-        step = 1.5 * np.array([np.sin(heading), np.cos(heading)])
         options = [
             (_slide(heights, pose.bottom, start, step, steps), pose)
             for pose in poses

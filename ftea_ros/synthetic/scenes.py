@@ -43,12 +43,13 @@ def compose(rng: Generator, size: tuple[int, int], layout: str | None = None, ob
     layout = layout or str(rng.choice(list(LAYOUTS), p=[share for _, share in LAYOUTS.values()]))
     place = LAYOUTS[layout][0](rng)
     if objects is None:
-        low, high = [(0, 0), (1, 5), (5, 14), (14, 30)][rng.choice(4, p=[0.04, 0.34, 0.42, 0.2])]
+        low, high = [(0, 0), (1, 1), (2, 5), (6, 14), (15, 30)][rng.choice(5, p=[0.04, 0.03, 0.4, 0.35, 0.18])]
         objects = int(rng.integers(low, high + 1))
     scale = rng.uniform(0.8, 1.15) * (0.75 if layout in ("bin", "drawer") else 1)
     spread = rng.uniform(0.03, 0.1) * np.sqrt(objects + 1)
-    things = arrange(rng, assortment(rng, objects, scale), place.space, spread)
-    camera, target = _aim(rng, place, things, size)
+    azimuth = np.radians(rng.uniform(-1, 1) * place.azimuth)
+    things = arrange(rng, assortment(rng, objects, scale), place.space, spread, azimuth)
+    camera, target = _aim(rng, place, things, size, azimuth)
     arm = robot_arm(rng, target) if layout != "shelf" and rng.random() < 0.07 else []
     lights = [
         Light(
@@ -64,14 +65,16 @@ def compose(rng: Generator, size: tuple[int, int], layout: str | None = None, ob
     return Scene(place.parts + things + arm, lights, ambient, camera, kind)
 
 
-def _aim(rng: Generator, place: Layout, things: list[Part], size: tuple[int, int]) -> tuple[Camera, np.ndarray]:
+def _aim(
+    rng: Generator, place: Layout, things: list[Part], size: tuple[int, int], azimuth: float
+) -> tuple[Camera, np.ndarray]:
     field = np.radians(rng.uniform(50, 72) if rng.random() < 0.8 else rng.uniform(72, 100))
     focal = size[0] / 2 / np.tan(field / 2)
     distance = place.distance[0] * (place.distance[1] / place.distance[0]) ** rng.random()
     distance *= min(1, (focal / size[0] / 0.85) ** 0.7)  # people move a wide lens closer
     target = rng.normal(0, 0.08 * distance, 3) * (1, 1, 0) + (0, 0, 0.07)
     roll = rng.normal(0, 0.05) if rng.random() < 0.9 else rng.uniform(-np.pi, np.pi)
-    angles = np.radians(rng.uniform(-1, 1) * place.azimuth), np.radians(rng.uniform(*place.elevation)), roll
+    angles = azimuth, np.radians(rng.uniform(*place.elevation)), roll
     if things and rng.random() < 0.08:  # a wrist camera closing in on the top of the pile
         vertices = max((part.mesh.vertices for part in things), key=lambda vertices: vertices[:, 2].max())
         target, distance = vertices.mean(0), np.ptp(vertices, axis=0).max() / 2 + rng.uniform(0.07, 0.3)

@@ -88,7 +88,7 @@ def _roughen(rng: Generator, depth: np.ndarray, typical: float, sensor: str) -> 
         return (1 + _noise(rng, shape, 1.2) * rng.uniform(0.0005, 0.004)) / np.maximum(nearness, 0.02)
     if sensor == "stereo":
         ripples = _noise(rng, shape, rng.uniform(5, 14)) + 0.4 * _noise(rng, shape, 3)
-        return 1 / np.maximum(nearness + ripples * (0.0007 * 7 ** rng.random() * scale), 0.02)
+        return 1 / np.maximum(nearness + ripples * (0.0007 * 9 ** rng.random() * scale), 0.02)
     step = rng.uniform(0.0015, 0.004) * scale
     return 1 / np.maximum(np.rint(nearness / step + _noise(rng, shape, 2) * rng.uniform(0.1, 0.5)) * step, 0.02)
 

@@ -22,7 +22,7 @@ class Targets(NamedTuple):
     cells: Tensor  # N cells, drawn so that small objects count
     owners: Tensor  # N: each one's object, 0 for the background
     centres: Tensor  # N x 2 of that object, in pixels
-    sizes: Tensor  # N: the root of its area
+    sizes: Tensor  # N: about its width, from its pixels' spread
     edge_cells: Tensor  # M cells, most of them at a boundary
     kinship: Tensor  # M x pixels of a cell x 9: the share of each cell around that has that pixel's label
 
@@ -42,10 +42,14 @@ def make_targets(rng: Generator, labels: np.ndarray, stride: int) -> Targets:
     ids = labels[rows, columns]
     area = np.maximum(np.bincount(ids, minlength=MAX_OBJECTS + 1), 1)
     centres = np.column_stack([np.bincount(ids, along, MAX_OBJECTS + 1) for along in (columns, rows)]) / area[:, None]
+    squares = np.bincount(ids, columns**2 + rows**2, MAX_OBJECTS + 1) / area - (centres**2).sum(1)
+    sizes = 2.5 * np.sqrt(squares.clip(1))
+    # An object that another cuts in two is spread wide for its area, and is the hardest to hold together.
+    difficulty = (sizes**2 / area).clip(1, 3) / np.maximum(area, 150) ** 0.4
 
     grid = owner.reshape(height, width)
     near_edge = (cv2.morphologyEx(grid, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0).ravel()
-    chance = np.where(owner > 0, purity**2 / np.maximum(area[owner], 150) ** 0.4, 0) * (owner < MAX_OBJECTS)
+    chance = np.where(owner > 0, purity**2 * difficulty[owner], 0) * (owner < MAX_OBJECTS)
     background = (coverage == 0) * (1 + 5.0 * near_edge)
     chance = 0.9 * chance / (chance.sum() + 1e-9) + 0.1 * background / (background.sum() + 1e-9) + 1e-12
     cells = rng.choice(len(owner), _SAMPLES, p=chance / chance.sum())
@@ -64,5 +68,5 @@ def make_targets(rng: Generator, labels: np.ndarray, stride: int) -> Targets:
         np.take_along_axis(shares.reshape(-1, 9, ids_a_cell), blocks[edge_cells][:, None], 2).swapaxes(1, 2) / stride**2
     )
 
-    arrays = coverage, 1 + 2.0 * near_edge, cells, owners, centres[owners], np.sqrt(area[owners]), edge_cells, kinship
+    arrays = coverage, 1 + 2.0 * near_edge, cells, owners, centres[owners], sizes[owners], edge_cells, kinship
     return Targets(*(torch.from_numpy(a.astype(np.float32 if a.dtype.kind == "f" else np.int64)) for a in arrays))
