@@ -59,6 +59,8 @@ class BuildMessages(build_ext):
         patterns = "lib/*.so", "lib/ftea_ros/*", "share/ament_index/**/ftea_ros", "share/ftea_ros/**/*"
         files = [path for pattern in patterns for path in staged.glob(pattern) if path.is_file()]
         self.distribution.data_files = [(str(path.parent.relative_to(staged)), [str(path)]) for path in files]
+        if self.editable_mode:  # setuptools leaves data out of an editable wheel unless told
+            self.run_command("install_data")
 
     def get_outputs(self) -> list[str]:
         return []

@@ -11,6 +11,10 @@
     adapt: continual
     # The share of the time that one core may spend learning. It can be changed while the node runs.
     adapt_budget: 0.15
+    # Zoom in on each mask with a second network. Several times slower, so it suits one frame for each pick.
+    refine: false
+    # The second network's weights. Empty means the bundled ones.
+    refine_weights: ""
     # Where ~/save_adaptation writes. If the file exists, the node carries on from it.
     state_file: ""
     # CPU threads for a frame. 0 means half the cores, from 2 to 4, which leaves the rest to the robot.

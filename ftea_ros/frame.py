@@ -35,11 +35,8 @@ class Intrinsics:
             if not math.isfinite(value):
                 raise InputError(f"Intrinsics: {name} is {value}. Calibrate the camera.")
             object.__setattr__(self, name, value)
-        if min(self.fx, self.fy) < 10:
-            raise InputError(
-                f"Intrinsics: the focal length is fx={self.fx:g}, fy={self.fy:g}, but must be in pixels "
-                "(about 600 at 640x480). Calibrate the camera, or check its camera_info."
-            )
+        if min(self.fx, self.fy) <= 0:
+            raise InputError(f"Intrinsics: fx={self.fx:g}, fy={self.fy:g}. Calibrate the camera, or check camera_info.")
 
     def scaled(self, x: float, y: float) -> Intrinsics:
         """The same camera after its image is resized by these factors."""
@@ -77,6 +74,8 @@ class Frame:
     def __post_init__(self) -> None:
         if not isinstance(self.intrinsics, Intrinsics):
             raise InputError(f"Expected Intrinsics(fx, fy, cx, cy), got {type(self.intrinsics).__name__}.")
+        if (focal := min(self.intrinsics.fx, self.intrinsics.fy)) < 10:
+            raise InputError(f"The focal length is {focal:g}, but fx and fy must be in pixels: about 600 at 640x480.")
         rgb = np.asarray(self.rgb)
         if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3:
             raise InputError(f"Colour must be H x W x 3 uint8 RGB, but is {rgb.dtype} of shape {rgb.shape}.")

@@ -16,13 +16,13 @@ from ftea_ros.adaptation.recipes import Recipe, recipe
 from ftea_ros.adaptation.status import Status
 from ftea_ros.errors import InputError
 from ftea_ros.frame import Frame
-from ftea_ros.grouping.cells import group_cells
 from ftea_ros.grouping.instances import Instance, describe
-from ftea_ros.grouping.masks import enlarge, label_pixels
+from ftea_ros.grouping.masks import find_masks
+from ftea_ros.grouping.zoom import zoom_in
 from ftea_ros.network.base import Inputs
 from ftea_ros.network.devices import choose_device, choose_precision
 from ftea_ros.network.predictor import Predictor
-from ftea_ros.network.weights import fingerprint, load_network
+from ftea_ros.network.weights import BUNDLED_ZOOM, fingerprint, load_network
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,8 @@ class Segmenter:
         device: "auto" (the GPU if there is one), "cpu", "cuda" or "cuda:N".
         precision: "auto" (16 bits where that is faster), "float32", "bfloat16" or "float16".
         adapt: a recipe's name, or what `recipe()` returns.
+        refine: whether a second network zooms in on each mask. It is slower, and never adapts.
+        refine_weights: that network's file. None gives the bundled one.
     """
 
     def __init__(
@@ -49,6 +51,8 @@ class Segmenter:
         device: str = "auto",
         precision: str = "auto",
         adapt: Recipe | str = "continual",
+        refine: bool = False,
+        refine_weights: Path | str | None = None,
     ) -> None:
         self.recipe = adapt if isinstance(adapt, Recipe) else recipe(adapt)
         self.device = choose_device(device)
@@ -56,7 +60,16 @@ class Segmenter:
         self.network = load_network(weights).to(self.device)
         self.weights_hash = fingerprint(self.network)
         self._predictor = Predictor(self.network, self.dtype)
+        if refine_weights is not None and not refine:
+            raise InputError("refine_weights is given, but refine is off. Turn it on, or leave the weights out.")
+        self._refiner = (
+            Predictor(load_network(refine_weights or BUNDLED_ZOOM).to(self.device), self.dtype) if refine else None
+        )
         self._adapter = Adapter(self.network, self.recipe, self.dtype, on_change=self._predictor.follow)
+
+    @property
+    def refines(self) -> bool:
+        return self._refiner is not None
 
     @property
     def status(self) -> Status:
@@ -67,16 +80,16 @@ class Segmenter:
     def segment(self, frame: Frame) -> Segmentation:
         """A mask for every object. This never learns, so the same frame and state give the same labels."""
         network, (inputs, shape) = self._predictor.network, self._prepare(frame)
-        fields = self._predictor(inputs)
-        groups = group_cells(network, fields.fused[0])
-        clusters, windows = enlarge(*label_pixels(network, fields, groups.scores, shape), frame.shape)
+        masks = find_masks(network, self._predictor(inputs), shape, frame.shape)
+        if self._refiner:
+            masks = zoom_in(self._refiner, frame, masks)
         if frame.ignore is not None:
-            clusters[frame.ignore] = 0
-        labels, instances, scores = np.zeros(frame.shape, np.uint16), [], groups.cohesion.tolist()
-        for cluster, window in windows.items():
-            mask = clusters[window] == cluster
+            masks.labels[frame.ignore] = 0
+        labels, instances = np.zeros(frame.shape, np.uint16), list[Instance]()
+        for label, window in masks.windows.items():
+            mask = masks.labels[window] == label
             if np.count_nonzero(mask) > network.clustering.min_area * labels.size:
-                instances.append(describe(frame, mask, window, len(instances) + 1, scores[cluster]))
+                instances.append(describe(frame, mask, window, len(instances) + 1, masks.scores[label]))
                 np.copyto(labels[window], len(instances), where=mask)
         self._adapter.offer(Lesson(inputs, frame.ignore))
         return Segmentation(labels, instances)

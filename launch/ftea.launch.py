@@ -14,7 +14,15 @@ TOPICS = {
     "camera_info": ("color/camera_info", "The colour camera's CameraInfo."),
     "depth_camera_info": ("depth/camera_info", "The depth images' CameraInfo, to check their alignment. Optional."),
 }
-OVERRIDES = {"weights": str, "device": str, "adapt": str, "autostart": bool, "use_sim_time": bool}
+OVERRIDES = {
+    "weights": str,
+    "device": str,
+    "adapt": str,
+    "refine": bool,
+    "refine_weights": str,
+    "autostart": bool,
+    "use_sim_time": bool,
+}
 
 
 def node(context):

@@ -58,6 +58,6 @@ class BatchNorms:
 
 
 def divergence(first: Tensor, second: Tensor) -> Tensor:
-    """For each channel, the sum of both KL directions between two Gaussians, given as 2 x channels mean and variance."""
+    """Both KL directions, added, for each channel of two Gaussians given as 2 x channels mean and variance."""
     gap, one, other = (first[0] - second[0]) ** 2, first[1] + _FLOOR, second[1] + _FLOOR
     return ((one + gap) / other + (other + gap) / one) / 2 - 1

@@ -47,10 +47,10 @@ class Recipe:
 
     def __post_init__(self) -> None:
         for field in fields(self)[1:]:
-            value = getattr(self, field.name)
+            value: Any = getattr(self, field.name)
             kind = {"bool": bool, "int": Integral, "float": Real}[str(field.type)]
             most = 1 if field.name in _SHARES else 1e9
-            if not isinstance(value, kind) or not 0 <= value <= most:
+            if not (issubclass(type(value), kind) and 0 <= value <= most):
                 raise InputError(f"The setting {field.name} must be a {field.type} from 0 to {most:g}, not {value!r}.")
         if not (self.k and self.temperature):
             raise InputError("The settings k and temperature must be above 0.")

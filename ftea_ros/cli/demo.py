@@ -30,6 +30,8 @@ def demo(
     weights: options.Weights = None,
     device: options.Device = "auto",
     adapt: options.Adapt = "continual",
+    refine: options.Refine = False,
+    refine_weights: options.RefineWeights = None,
 ) -> None:
     """Run a player and the node as two ROS 2 processes, show how they do, and save a picture."""
     # On this machine only and under its own namespace, so that it never meets a real robot's topics.
@@ -43,8 +45,16 @@ def demo(
 
     if picture.suffix.casefold() != ".png":
         raise InputError(f"--picture must end in .png, but is {picture}.")
-    model = {"weights": str(weights or ""), "device": device, "adapt": adapt}
-    parameters = [word for name, value in model.items() for word in ("-p", f"{name}:={json.dumps(value)}")]
+    model = {
+        "weights": str(weights or ""),
+        "device": device,
+        "adapt": adapt,
+        "refine": refine,
+        "refine_weights": str(refine_weights or ""),
+    }
+    parameters = [
+        word for name, value in model.items() for word in ("-p", f"{name}:={json.dumps(value, ensure_ascii=False)}")
+    ]
     with running_ros(ros_arguments), contextlib.ExitStack() as stack:
         node = stack.enter_context(_running("node", *ros_arguments, *parameters))
         folder = source or _generate(Path(stack.enter_context(tempfile.TemporaryDirectory())))

@@ -21,6 +21,8 @@ def evaluate(
     adapt: Annotated[
         list[str] | None, Option(help="A recipe to score. Repeat it to compare.", show_default="off and continual")
     ] = None,
+    refine: options.Refine = False,
+    refine_weights: options.RefineWeights = None,
     camera: options.Camera = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -34,7 +36,10 @@ def evaluate(
     comparisons = []
     try:
         for source, frames in folders.items():
-            segmenters = [Segmenter(weights, device, precision, name) for name in adapt or ("off", "continual")]
+            segmenters = [
+                Segmenter(weights, device, precision, name, refine, refine_weights)
+                for name in adapt or ("off", "continual")
+            ]
             comparison = Comparison(str(source), {segmenter.recipe.name: segmenter for segmenter in segmenters})
             comparisons.append(comparison)
             for sample in options.readable(terminal.track(frames, "Scoring"), comparison.unreadable, labelled=True):

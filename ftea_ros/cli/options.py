@@ -26,6 +26,8 @@ Weights = Annotated[Path | None, Option(help="A weights file.", show_default="th
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Precision = Annotated[str, Option(help="auto, float32, bfloat16 or float16.")]
 Adapt = Annotated[str, Option(help=f"The adaptation recipe: {', '.join(RECIPES)}.")]
+Refine = Annotated[bool, Option("--refine", help="Zoom in on each mask with a second network. Slower.")]
+RefineWeights = Annotated[Path | None, Option(help="The second network's weights.", show_default="the bundled ones")]
 Rate = Annotated[float, Option(min=0.01, max=1000, help="Frames a second.")]
 Camera = Annotated[
     tuple[float, float, float, float] | None,

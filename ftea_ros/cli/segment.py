@@ -10,6 +10,8 @@ def segment(
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     adapt: options.Adapt = "continual",
+    refine: options.Refine = False,
+    refine_weights: options.RefineWeights = None,
     camera: options.Camera = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -18,7 +20,7 @@ def segment(
     from ftea_ros.outputs.results import RESULT_FILES, write_result
     from ftea_ros.segmenter import Segmenter
 
-    segmenter = Segmenter(weights, device, precision, adapt)
+    segmenter = Segmenter(weights, device, precision, adapt, refine, refine_weights)
     earlier = options.earlier_results(out, RESULT_FILES, overwrite)
     failures: list[str] = []
     for name, frame, _ in options.readable(terminal.track(frames, "Segmenting"), failures):

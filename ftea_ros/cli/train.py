@@ -24,6 +24,7 @@ def train(
     device: options.Device = Plan.device,
     workers: Annotated[int, Option(min=0, help="Processes that load frames. A GPU needs several.")] = Plan.workers,
     save_every: Annotated[int, Option(min=1, help="Steps between checkpoints.")] = Plan.save_every,
+    zoom_in: Annotated[bool, Option("--zoom-in", help="Train the second stage, for --refine-weights.")] = False,
     camera: options.Camera = None,
 ) -> None:
     """Train a network, and write weights.safetensors, curves.png and samples.jpg. It also runs under torchrun."""
@@ -33,7 +34,7 @@ def train(
         raise InputError(f"{len(incomplete)} frames lack labels or depth, such as {incomplete[0].colour}.")
     from ftea_ros.training import loop
 
-    plan = Plan(network, weights, steps, batch, learning_rate, seed, device, workers, save_every)
+    plan = Plan(network, weights, steps, batch, learning_rate, seed, device, workers, save_every, zoom_in)
     follower = int(os.environ.get("RANK", 0)) > 0
     with terminal.progress_bar(hidden=follower) as bar:
         task = bar.add_task("Training", total=steps)

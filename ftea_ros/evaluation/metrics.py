@@ -44,7 +44,7 @@ def _numbered(labels: np.ndarray) -> np.ndarray:
     """Objects renumbered from 1, without gaps."""
     present = np.bincount(labels.ravel()) > 0
     present[0] = False
-    return np.cumsum(present, dtype=np.int32)[labels]
+    return np.cumsum(present, dtype=np.int32).take(labels)
 
 
 def _share(part: float, whole: float) -> float:

@@ -38,7 +38,7 @@ def finding(comparison: Comparison) -> str:
         return "No frame could be read."
     recipe, figures = list(summary.items())[-1]
     if not figures["labelled_frames"]:
-        return f"These frames have no labels, so accuracy is unknown; {recipe} finds {figures['objects']:.1f} objects a frame."
+        return f"With no labels, accuracy is unknown; {recipe} finds {figures['objects']:.1f} objects a frame."
     sentence = f"{recipe} scores {figures['overlap_f']:.1f} Overlap F on {figures['labelled_frames']} labelled frames"
     if recipe == "off" or "off" not in summary:
         return f"{sentence}."
@@ -54,6 +54,7 @@ def write_report(folder: Path, comparisons: list[Comparison]) -> None:
         "versions": {"ftea_ros": __version__, "torch": torch.__version__},
         "model": {
             "network": model.network.name,
+            "refine": model.refines,
             "weights": model.weights_hash,
             "device": str(model.device),
             "precision": str(model.dtype),

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from ftea_ros.frame import Frame
+from ftea_ros.network.base import Window
 
 Point = tuple[float, float, float]
 _NOWHERE = (math.nan, math.nan, math.nan)
@@ -38,7 +39,7 @@ class Instance:
     oriented_box: OrientedBox
 
 
-def describe(frame: Frame, mask: np.ndarray, window: tuple[slice, slice], id_: int, score: float) -> Instance:
+def describe(frame: Frame, mask: np.ndarray, window: Window, id_: int, score: float) -> Instance:
     """`mask` is the object's, cut to the `window` of the frame, and not empty."""
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
     left, top, depth = window[1].start, window[0].start, frame.depth[window]

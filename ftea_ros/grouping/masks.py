@@ -2,15 +2,35 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 import torch
 from scipy import ndimage
 from torch import Tensor
 
-from ftea_ros.network.base import Fields, Network
+from ftea_ros.grouping.cells import group_cells
+from ftea_ros.network.base import Fields, Network, Window
 
 _AROUND = np.ones((3, 3), np.uint8)
+
+
+class Masks(NamedTuple):
+    labels: np.ndarray  # H x W, 0 = background. The numbers may have gaps.
+    windows: dict[int, Window]  # for each object's label, a part of the image that holds all of it
+    scores: list[float]  # by label
+
+
+def find_masks(network: Network, fields: Fields, working: tuple[int, int], shape: tuple[int, int]) -> Masks:
+    """The objects in one frame's fields, at `shape`, without those under the network's least area."""
+    groups = group_cells(network, fields.fused[0])
+    labels, windows = enlarge(*label_pixels(network, fields, groups.scores, working), shape)
+    for label, window in list(windows.items()):
+        mask = labels[window] == label
+        if np.count_nonzero(mask) <= network.clustering.min_area * labels.size:
+            labels[windows.pop(label)][mask] = 0
+    return Masks(labels, windows, groups.cohesion.tolist())
 
 
 def label_pixels(
@@ -32,9 +52,7 @@ def label_pixels(
     return labels[: shape[0], : shape[1]], margins[: shape[0], : shape[1]]
 
 
-def enlarge(
-    labels: np.ndarray, margins: np.ndarray, shape: tuple[int, int]
-) -> tuple[np.ndarray, dict[int, tuple[slice, slice]]]:
+def enlarge(labels: np.ndarray, margins: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, dict[int, Window]]:
     """Labels at the frame's `shape`, and a window around each.
 
     A boundary goes where the margin, negative outside the mask, crosses zero: between pixels, so it has no stairs.

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import ClassVar, NamedTuple
 
 import cv2
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from ftea_ros.frame import Frame
+
+Window = tuple[slice, slice]  # rows and columns
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Clustering:
     rounds: int = 10
     min_area: float = 0.0  # of an instance, as a share of the image
 
+    def __post_init__(self) -> None:
+        if not all(0 <= value <= 255 for value in astuple(self)):  # labels are bytes, which bounds the seeds
+            raise ValueError(f"clustering settings must be from 0 to 255: {self}")
+
 
 class Inputs(NamedTuple):
     """A batch of frames at a network's working size."""
@@ -35,14 +40,17 @@ class Inputs(NamedTuple):
     camera: Tensor  # B x 4: fx, fy, cx, cy
 
     @classmethod
-    def of(cls, frame: Frame, shape: tuple[int, int]) -> Inputs:
-        """One frame, resized to `shape`."""
-        k = frame.intrinsics.scaled(shape[1] / frame.shape[1], shape[0] / frame.shape[0])
-        rgb = frame.rgb
-        while rgb.shape[1] >= 3 * shape[1]:  # halving is the only fast way that OpenCV has to average
+    def of(cls, frame: Frame, shape: tuple[int, int], window: Window = (slice(0, None), slice(0, None))) -> Inputs:
+        """One frame, or a window of it, resized to `shape`."""
+        rgb, k = frame.rgb[window], frame.intrinsics
+        k = replace(k, cx=k.cx - window[1].start, cy=k.cy - window[0].start)
+        k = k.scaled(shape[1] / rgb.shape[1], shape[0] / rgb.shape[0])
+        while (
+            rgb.shape[1] >= 3 * shape[1] and rgb.shape[0] >= 2 * shape[0]
+        ):  # halving is the only fast way that OpenCV has to average
             rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
         rgb = cv2.resize(rgb, shape[::-1], interpolation=cv2.INTER_LINEAR)
-        depth = shrink(frame.depth, shape)
+        depth = cv2.resize(frame.depth[window], shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)  # never averaged
         return cls(torch.from_numpy(rgb)[None], torch.from_numpy(depth)[None], torch.tensor([[k.fx, k.fy, k.cx, k.cy]]))
 
     def to(self, device: torch.device) -> Inputs:
@@ -53,11 +61,6 @@ class Inputs(NamedTuple):
         fx, fy, cx, cy = self.camera.T[:, :, None, None]
         rows, columns = (torch.arange(count, device=self.depth.device) for count in self.depth.shape[1:])
         return (columns - cx) / fx, (rows[:, None] - cy) / fy
-
-
-def shrink(plane: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """Resize depth or labels, which must never be averaged across an edge."""
-    return cv2.resize(plane, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 class Fields(NamedTuple):
@@ -78,6 +81,7 @@ class Network(nn.Module, ABC):
     name: ClassVar[str]
     stride: ClassVar[int]
     pixels: ClassVar[int]  # the image area that it works at
+    crop_side: ClassVar[int]  # of the crops that it works on as the second stage of a zoom-in
     clustering: Clustering
 
     @abstractmethod

@@ -36,7 +36,7 @@ def _layer(inputs: int, outputs: int, stride: int = 1, kernel: int = 3, dilation
 
 class _Residual(nn.Sequential):
     def __init__(self, width: int, dilation: int = 1) -> None:
-        super().__init__(*_layer(width, width, dilation=dilation), *_layer(width, width)[:2])
+        super().__init__(*_layer(width, width, dilation=dilation), *list(_layer(width, width))[:2])
         nn.init.constant_(self.get_parameter("4.weight"), 0.3)
 
     def forward(self, input: Tensor) -> Tensor:
@@ -106,6 +106,7 @@ class UcnLite(Network):
     name = "ucn-lite"
     stride = 4
     pixels = 320 * 240
+    crop_side = 192
     clustering = Clustering(kappa=10, merge_distance=0.15, seed_distance=0.15, seeds=64, min_area=0.001)
     waves: Tensor
     free_waves: Tensor
@@ -123,14 +124,16 @@ class UcnLite(Network):
         self.register_buffer("nearness_prior", neighbour_prior(), persistent=False)
 
     def forward(self, inputs: Inputs, streams: bool = False) -> Fields:
-        with torch.autocast(inputs.depth.device.type, enabled=False):
+        with torch.autocast("cuda" if inputs.depth.is_cuda else "cpu", enabled=False):
             cues = depth_cues(inputs)
         # The fourth channel shows where the image ends, and makes the pixel a size that the convolution likes.
         colour = functional.pad(inputs.rgb, (0, 1), value=255).float().sub_(128).div_(64)
         rgb, depth = self.rgb(as_layers(colour, self.rgb)), self.depth(as_layers(cues, self.depth))
         votes, detail = self.head(*(a + b for a, b in zip(rgb, depth, strict=True)))
-        alone = (_field(self.rgb_head(*rgb)), _field(self.depth_head(*depth))) if streams else (None, None)
-        return Fields(_field(votes), *alone, detail.permute(0, 2, 3, 1))
+        fields = Fields(_field(votes), detail=detail.permute(0, 2, 3, 1))
+        if streams:
+            return fields._replace(rgb=_field(self.rgb_head(*rgb)), depth=_field(self.depth_head(*depth)))
+        return fields
 
     def foreground(self, field: Tensor) -> Tensor:
         return field[..., 0].sigmoid()
@@ -138,8 +141,8 @@ class UcnLite(Network):
     def object_vectors(self, field: Tensor) -> Tensor:
         """Fourier features of the vote.
 
-        The amplitudes are a Gaussian's spectrum, so the dot product of two cells falls off as a Gaussian of the distance
-        between their votes, at their own bandwidth. Large objects, whose votes scatter, then hold together.
+        The amplitudes are a Gaussian's spectrum, so the dot product of two cells falls off as a Gaussian of the
+        distance between their votes, at their own bandwidth. So large objects, whose votes scatter, hold together.
         """
         votes = Votes.of(field)
         phase = votes.centre @ self.waves + votes.free @ self.free_waves

@@ -23,6 +23,7 @@ class Predictor:
     def __init__(self, network: Network, dtype: torch.dtype) -> None:
         self.network, self._pairs = copy.deepcopy(network).requires_grad_(False), _pairs(network)
         self._dtype, self._lock = dtype, threading.Lock()
+        self.device = next(network.parameters()).device
         for _, name in self._pairs:
             parent, _, child = name.rpartition(".")
             setattr(self.network.get_submodule(parent), child, nn.Identity())
@@ -42,8 +43,8 @@ class Predictor:
             fused = fuse_conv_bn_weights(
                 kernel, None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
             )
-            parameters = [nn.Parameter(tensor.to(self._dtype), requires_grad=False) for tensor in fused]
-            folded.append((self.network.get_submodule(convolution), *parameters))
+            weight, bias = (nn.Parameter(tensor.to(self._dtype), requires_grad=False) for tensor in fused)
+            folded.append((self.network.get_submodule(convolution), weight, bias))
         with self._lock:
             for module, weight, bias in folded:
                 module.weight, module.bias = weight, bias

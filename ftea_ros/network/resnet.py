@@ -45,6 +45,7 @@ class UcnResnet34(Network):
     name = "ucn-resnet34"
     stride = 8
     pixels = 640 * 480
+    crop_side = 224
     clustering = Clustering()
     mean: Tensor
 

@@ -21,6 +21,7 @@ from ftea_ros.network.lite import UcnLite
 from ftea_ros.network.resnet import UcnResnet34
 
 BUNDLED = Path(__file__).with_name("ucn-lite.safetensors")
+BUNDLED_ZOOM = BUNDLED.with_name("ucn-lite-zoom.safetensors")
 NETWORKS: dict[str, type[Network]] = {UcnLite.name: UcnLite, UcnResnet34.name: UcnResnet34}
 _KIND, _VERSION = "ftea_ros weights", "1"
 

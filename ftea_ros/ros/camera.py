@@ -41,7 +41,7 @@ class Capture(NamedTuple):
 
 class Camera:
     def __init__(self, node: Node, max_gap: float, deliver: Callable[[Capture], None]) -> None:
-        self._node, self._max_gap, self._deliver = node, max_gap, deliver
+        self._node, self._deliver = node, deliver
         self._pairer: Pairer[Image] = Pairer(max_gap)
         self._pair: tuple[Image, Image] | None = None  # held only until the first camera_info
         self._infos: dict[str, CameraInfo] = {}
@@ -69,15 +69,15 @@ class Camera:
                 for topic in topics
             ]
             return f"No frames: {', '.join(causes)}. Start the camera, or remap these topics to its own."
-        if self._pairer.gap is None or self._pairer.gap <= self._max_gap:
+        if self._pairer.gap is None or self._pairer.gap <= self._pairer.allowed:
             return None
         return (
-            f"No frames: colour and depth stamps are {self._pairer.gap * 1000:.0f} ms apart, and max_pair_gap allows "
-            f"{self._max_gap * 1000:.0f} ms. Turn on the driver's synchronisation, or raise max_pair_gap."
+            f"No frames: colour and depth stamps are {self._pairer.gap * 1000:.0f} ms apart, but a pair needs "
+            f"{self._pairer.allowed * 1000:.0f} ms or less. Turn on the driver's synchronisation."
         )
 
     def _match_publishers(self) -> None:
-        """Reliable hears nothing from a best-effort camera, and best effort loses most large images from a reliable one."""
+        """Reliable hears nothing from a best-effort camera, and best effort loses most large images."""
         for name, (topic, kind) in INPUTS.items():
             publishers = self._node.get_publishers_info_by_topic(self._node.resolve_topic_name(topic))
             offers = [publisher.qos_profile for publisher in publishers]

@@ -53,7 +53,14 @@ class SegmenterNode(LifecycleNode):
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         try:
             settings = parameters.read(self)
-            segmenter = Segmenter(settings.weights or None, settings.device, settings.precision, settings.adapt)
+            segmenter = Segmenter(
+                settings.weights or None,
+                settings.device,
+                settings.precision,
+                settings.adapt,
+                settings.refine,
+                settings.refine_weights or None,
+            )
             if settings.state_file and Path(settings.state_file).expanduser().exists():
                 segmenter.load_state(settings.state_file)
         except Exception as error:  # rclpy would swallow it without a word

@@ -26,6 +26,8 @@ class Settings:
     adapt_budget: float = _setting(
         0.15, "The share of the time that one core may spend learning.", (0.01, 1), live=True
     )
+    refine: bool = _setting(False, "Zoom in on each mask with a second network. Several times slower.")
+    refine_weights: str = _setting("", "The second network's weights. Empty means the bundled ones.")
     state_file: str = _setting("", "Where ~/save_adaptation writes. If it exists, the node starts from it.")
     threads: int = _setting(0, "CPU threads for a frame. 0 means half the cores, from 2 to 4.", (0, 256))
     max_pair_gap: float = _setting(0.05, "The most that colour and depth stamps may differ, in seconds.", (0, 10))

@@ -27,7 +27,7 @@ _ALIGN = "Use depth that is aligned to colour (RealSense: align_depth.enable, Or
 
 
 def decode_frame(colour: Any, depth: Any, info: Any, depth_info: Any = None) -> Frame:
-    """A frame from two Images and the colour camera's CameraInfo. The depth camera's, if given, is checked against it."""
+    """A frame from two Images and the colour's CameraInfo. The depth's, if given, shows whether they are aligned."""
     rgb = decode_colour(colour)
     intrinsics = intrinsics_of(info, colour.width, colour.height)
     if depth_info is not None and depth_info.k[0] > 0:
@@ -105,5 +105,6 @@ def _check_alignment(colour: Intrinsics, depth: Intrinsics, width: int) -> None:
     off_centre = math.hypot(colour.cx - depth.cx, colour.cy - depth.cy)
     if not math.isclose(colour.fx, depth.fx, rel_tol=0.02) or off_centre > 0.01 * width:
         raise InputError(
-            f"Depth has fx={depth.fx:.0f} and colour fx={colour.fx:.0f}, with centres {off_centre:.0f} pixels apart. {_ALIGN}"
+            f"Depth has fx={depth.fx:.0f} and colour fx={colour.fx:.0f}, with centres {off_centre:.0f} pixels apart. "
+            + _ALIGN
         )

@@ -13,7 +13,7 @@ _USUAL_PERIOD = 33_333_333
 class _Stream(Generic[Message]):
     def __init__(self) -> None:
         self.waiting: deque[tuple[int, Message]] = deque(maxlen=_KEPT)
-        self.periods: deque[int] = deque(maxlen=5)
+        self.periods: deque[int] = deque(maxlen=9)
         self.last: int | None = None
 
     def add(self, stamp: int, message: Message) -> None:
@@ -24,19 +24,25 @@ class _Stream(Generic[Message]):
         self.last = stamp
         self.waiting.append((stamp, message))
 
-    def could_come_closer(self, stamp: int, gap: int) -> bool:
-        """Whether the next message is expected within `gap` of `stamp`."""
-        return self.last is not None and self.last + min(self.periods, default=_USUAL_PERIOD) < stamp + gap
+    @property
+    def period(self) -> int:
+        """The lower quartile of the last intervals, which neither lost messages nor one burst can fool."""
+        return sorted(self.periods)[len(self.periods) // 4] if self.periods else _USUAL_PERIOD
 
 
 class Pairer(Generic[Message]):
-    """Gives each pair as soon as no closer one can come. Stamps are in nanoseconds, and may jump back."""
+    """Gives each pair as soon as it is whole. Stamps are in nanoseconds, and may jump back."""
 
     def __init__(self, max_gap: float) -> None:
         """`max_gap` is in seconds."""
-        self._max_gap = round(max_gap * 1e9)
+        self._max_gap = max_gap
         self._streams: dict[str, _Stream[Message]] = {"colour": _Stream(), "depth": _Stream()}
         self.gap: float | None = None  # seconds between the closest messages that last waited together
+
+    @property
+    def allowed(self) -> float:
+        """The widest gap that makes a pair, in seconds. Much over half a period, it is another frame's partner."""
+        return min(self._max_gap, 0.6e-9 * min(stream.period for stream in self._streams.values()))
 
     def add(self, stream: str, stamp: int, message: Message) -> tuple[Message, Message] | None:
         """Add to "colour" or "depth". Gives colour and depth if this completes a pair."""
@@ -47,11 +53,10 @@ class Pairer(Generic[Message]):
             return None
         gap, i, j = min(gaps)
         self.gap = gap / 1e9
-        (colour_stamp, colour_message), (depth_stamp, depth_message) = colour.waiting[i], depth.waiting[j]
-        earlier = colour if colour_stamp < depth_stamp else depth
-        if gap > self._max_gap or earlier.could_come_closer(max(colour_stamp, depth_stamp), gap):
+        if self.gap > self.allowed:
             return None
+        pair = colour.waiting[i][1], depth.waiting[j][1]
         for each, index in ((colour, i), (depth, j)):
             for _ in range(index + 1):
                 each.waiting.popleft()
-        return colour_message, depth_message
+        return pair

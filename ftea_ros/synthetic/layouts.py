@@ -32,7 +32,7 @@ def _wall(rng: Generator, distance: float, ground: float, angle: float) -> list[
     """A wall with ledges, ducts, blinds, sockets and posters."""
     parts = [_furnished(rng, box((9, 0.1, 4), (0, distance + 0.05, ground)))]
     for _ in range(rng.integers(0, 4)):
-        size, z = (9, rng.uniform(0.01, 0.16), rng.uniform(0.02, 0.16)), rng.uniform(0, 0.45) * (rng.random() < 0.7)
+        size, z = (9.0, rng.uniform(0.01, 0.16), rng.uniform(0.02, 0.16)), rng.uniform(0, 0.45) * (rng.random() < 0.7)
         rows = 12 if rng.random() < 0.1 else 1
         parts.append(
             Part(join([box(size, (0, distance, z + 1.4 * size[2] * i)) for i in range(rows)]), plain(rng, 0.1))

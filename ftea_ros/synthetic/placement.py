@@ -98,7 +98,9 @@ def arrange(rng: Generator, things: list[list[Part]], space: Space, spread: floa
             start = spots[rng.integers(len(spots))] + rng.normal(0, 0.015 if habit == "on top" else 0.06, 2) / _CELL
             steps = 1
         if habit == "leaning":  # the lowest of a few tilts is close to where it would come to rest
-            rotations += [turn(2, rng.uniform(0, 7)) @ turn(rng.integers(2), rng.uniform(0.15, 0.9)) for _ in range(3)]
+            rotations += [
+                turn(2, rng.uniform(0, 7)) @ turn(int(rng.integers(2)), rng.uniform(0.15, 0.9)) for _ in range(3)
+            ]
         poses = [_pose(mesh, rotation) for rotation in rotations]
         options = [
             (_slide(heights, pose.bottom, start, step, steps), pose)

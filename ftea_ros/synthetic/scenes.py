@@ -11,9 +11,10 @@ from numpy.random import Generator
 from ftea_ros.frame import Frame
 from ftea_ros.synthetic import sensor
 from ftea_ros.synthetic.layouts import LAYOUTS, Layout, robot_arm
+from ftea_ros.synthetic.meshes import join
 from ftea_ros.synthetic.objects import Part, assortment
 from ftea_ros.synthetic.placement import arrange
-from ftea_ros.synthetic.raster import Camera
+from ftea_ros.synthetic.raster import Camera, rasterise
 from ftea_ros.synthetic.render import Light, View, render
 
 _SMOOTH_WIDTH = 640  # smaller pictures are rendered at twice their size, so that their edges blend as real ones do
@@ -50,6 +51,9 @@ def compose(rng: Generator, size: tuple[int, int], layout: str | None = None, ob
     azimuth = np.radians(rng.uniform(-1, 1) * place.azimuth)
     things = arrange(rng, assortment(rng, objects, scale), place.space, spread, azimuth)
     camera, target = _aim(rng, place, things, size, azimuth)
+    while not _can_see(camera, target, place.parts, things):
+        azimuth /= 2  # walls stand to the back and the sides
+        camera, target = _aim(rng, place, things, size, azimuth)
     arm = robot_arm(rng, target) if layout != "shelf" and rng.random() < 0.07 else []
     lights = [
         Light(
@@ -78,13 +82,19 @@ def _aim(
     if things and rng.random() < 0.08:  # a wrist camera closing in on the top of the pile
         vertices = max((part.mesh.vertices for part in things), key=lambda vertices: vertices[:, 2].max())
         target, distance = vertices.mean(0), np.ptp(vertices, axis=0).max() / 2 + rng.uniform(0.07, 0.3)
-    camera = Camera.looking_at(target, distance, angles, focal, (size[1], size[0]))
-    # Walls stand to the back and the sides, so a camera that has strayed behind one turns back to the front.
-    if abs(camera.position[0]) > place.space.half_size[0] or camera.position[1] > place.space.half_size[1]:
-        walls = np.concatenate([part.mesh.vertices for part in place.parts if np.ptp(part.mesh.vertices[:, 2]) > 3])
-        if abs(camera.position[0]) > np.abs(walls[:, 0]).min() - 0.1:
-            camera = Camera.looking_at(target, distance, (angles[0] * 0.15, *angles[1:]), focal, camera.shape)
-    return camera, target
+    return Camera.looking_at(target, distance, angles, focal, (size[1], size[0])), target
+
+
+def _can_see(camera: Camera, target: np.ndarray, background: list[Part], things: list[Part]) -> bool:
+    """Whether the camera is neither behind a wall nor pressed against something."""
+    glimpse = replace(
+        camera, intrinsics=camera.intrinsics.scaled(1 / 8, 1 / 8), shape=(camera.shape[0] // 8, camera.shape[1] // 8)
+    )
+    walls, everything = (
+        np.median(rasterise(join([part.mesh for part in parts]), glimpse).nearness)
+        for parts in (background, background + things)
+    )
+    return bool(walls * np.linalg.norm(camera.position - target) < 2 and everything < 1 / 0.06)
 
 
 def photograph(rng: Generator, scene: Scene) -> tuple[Frame, np.ndarray]:

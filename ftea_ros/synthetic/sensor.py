@@ -28,8 +28,8 @@ def expose(rng: Generator, radiance: np.ndarray) -> np.ndarray:
     if rng.random() < 0.4:
         amount = rng.uniform(0.2, 0.9)
         image = cv2.addWeighted(image, 1 + amount, cv2.GaussianBlur(image, (0, 0), pixel), -amount, 0)
-    image += rng.uniform(0.3, 3) * rng.standard_normal((*shape, 1), dtype=np.float32)
-    return np.clip(image, 0, 255).astype(np.uint8)
+    grain = rng.uniform(0.3, 3) * rng.standard_normal((*shape, 1), dtype=np.float32)
+    return np.clip(image + grain, 0, 255).astype(np.uint8)
 
 
 def measure(rng: Generator, view: View, focal: float, sensor: str) -> np.ndarray:

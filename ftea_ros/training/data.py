@@ -7,9 +7,10 @@ from functools import lru_cache
 import numpy as np
 from torch.utils.data import Dataset
 
-from ftea_ros.network.base import Inputs
+from ftea_ros.network.base import Inputs, Network
 from ftea_ros.sources.folders import StoredFrame
-from ftea_ros.training.augmentation import augment
+from ftea_ros.training.augmentation import any_view, augment, close_view
+from ftea_ros.training.plan import Plan
 from ftea_ros.training.targets import Targets, make_targets
 
 
@@ -21,13 +22,16 @@ def _order(seed: int, epoch: int, count: int) -> np.ndarray:
 class Samples(Dataset[tuple[Inputs, Targets]]):
     """Sample i depends on the seed and i alone, so a resumed or distributed run sees what a plain one would."""
 
-    def __init__(self, frames: list[StoredFrame], shape: tuple[int, int], stride: int, seed: int) -> None:
-        self.frames, self.shape, self.stride, self.seed = frames, shape, stride, seed
+    def __init__(self, frames: list[StoredFrame], network: Network, plan: Plan) -> None:
+        self.frames, self.stride, self.seed = frames, network.stride, plan.seed
+        self.shape = (network.crop_side, network.crop_side) if plan.zoom_in else network.working_shape((480, 640))
+        self.view = close_view if plan.zoom_in else any_view
 
     def __getitem__(self, index: int) -> tuple[Inputs, Targets]:
         epoch, place = divmod(index, len(self.frames))
         stored = self.frames[_order(self.seed, epoch, len(self.frames))[place]]
         rng, frame = np.random.default_rng([self.seed, epoch, place]), stored.frame()
-        frame, labels = augment(rng, frame, stored.labels(frame), self.shape)
+        labels = stored.labels(frame)
+        frame, labels = augment(rng, frame, labels, self.view(rng, labels, self.shape), self.shape)
         inputs = Inputs(*(tensor[0] for tensor in Inputs.of(frame, self.shape)))
         return inputs, make_targets(rng, labels, self.stride)

@@ -41,7 +41,7 @@ def train(frames: list[StoredFrame], validation: list[StoredFrame], out: Path, p
     if processes > 1:
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
         model = DistributedDataParallel(network, gradient_as_bucket_view=True)
-    samples = Samples(frames, network.working_shape((480, 640)), network.stride, plan.seed)
+    samples = Samples(frames, network, plan)
     order = range(done * plan.batch + rank, plan.steps * plan.batch, processes)
     loader = DataLoader(samples, plan.batch // processes, sampler=order, num_workers=plan.workers)
     reduced = choose_precision("auto", device) != torch.float32
@@ -60,7 +60,7 @@ def train(frames: list[StoredFrame], validation: list[StoredFrame], out: Path, p
             save_network(network, weights, {"steps": str(step)})
             _save(checkpoint, network, optimiser, step)
             means = {name: sum(values) / len(values) for name, values in history.items()}
-            review(weights, step, means, validation, frames, str(device))
+            review(weights, plan, step, means, validation, frames)
             history.clear()
         yield step
     if processes > 1:

@@ -12,13 +12,14 @@ _WARM_UP, _COOL_DOWN = 100, 0.6
 class Plan:
     network: str = "ucn-lite"
     weights: Path | None = None  # to fine-tune; this decides the network
-    steps: int = 18000
+    steps: int = 10000
     batch: int = 16  # over all processes
     learning_rate: float = 3e-3
     seed: int = 0
     device: str = "auto"
     workers: int = 0
-    save_every: int = 250
+    save_every: int = 500
+    zoom_in: bool = False  # train the second stage, on crops around objects
 
     def rate_at(self, step: int) -> float:
         """Level at first, so that a young run can be given more steps, then falling in a line."""

@@ -14,20 +14,23 @@ from ftea_ros.outputs.folders import write_image
 from ftea_ros.outputs.overlay import draw_overlay
 from ftea_ros.segmenter import Segmenter
 from ftea_ros.sources.folders import StoredFrame
+from ftea_ros.training.plan import Plan
 
 _SHOWN = 6
 
 
 def review(
     weights: Path,
+    plan: Plan,
     step: int,
     losses: dict[str, float],
     validation: list[StoredFrame],
     shown: list[StoredFrame],
-    device: str,
 ) -> None:
-    """Beside the weights, add a line to `log.jsonl`, and redraw `curves.png` and `samples.jpg` (truth over prediction)."""
-    segmenter, scores, columns = Segmenter(weights, device, adapt="off"), [], []
+    """Beside the weights, add to `log.jsonl`, and redraw `curves.png` and `samples.jpg` (truth over prediction)."""
+    first, second = (None, weights) if plan.zoom_in else (weights, None)
+    segmenter = Segmenter(first, plan.device, adapt="off", refine=plan.zoom_in, refine_weights=second)
+    scores, columns = [], list[np.ndarray]()
     for stored in validation or shown[:_SHOWN]:
         frame = stored.frame()
         truth, found = stored.labels(frame), segmenter.segment(frame).labels

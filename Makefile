@@ -1,0 +1,48 @@
+# `make demo`, `make test`, `make lint` and `make bench` set up .venv/ first if they need to.
+PYTHON ?= python3
+SHELL := bash
+BUILT_FROM := pyproject.toml setup.py constraints.txt CMakeLists.txt package.xml $(wildcard msg/* launch/*.py config/* scripts/*)
+
+ifdef ROS_DISTRO
+# A sourced ROS 2 supplies rclpy, and colcon builds the messages against it.
+READY := .venv/ready-$(ROS_DISTRO)
+RUN := source .venv/colcon/install/local_setup.bash && PATH="$(CURDIR)/.venv/bin:$$PATH"
+$(READY): $(BUILT_FROM)
+	@test ! -e .venv/ready || { echo ".venv/ holds PyPI's ROS 2, which would hide yours. Run: make clean"; exit 1; }
+	$(PYTHON) -m venv --system-site-packages .venv
+	.venv/bin/python -m pip install --quiet --upgrade pip
+	.venv/bin/python -m pip install --constraint constraints.txt --editable '.[dev]'
+	colcon --log-base .venv/colcon/log build --paths . --symlink-install \
+		--build-base .venv/colcon/build --install-base .venv/colcon/install
+	touch $@
+else
+READY := .venv/ready
+RUN := PATH="$(CURDIR)/.venv/bin:$$PATH"
+$(READY): $(BUILT_FROM)
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --upgrade pip
+	.venv/bin/python -m pip install --constraint constraints.txt --editable '.[dev,ros]'
+	touch $@
+endif
+
+.DEFAULT_GOAL := demo
+.PHONY: demo test lint bench clean
+
+demo: $(READY)
+	$(RUN) python -m ftea_ros demo $(ARGS)
+
+# ROS installs pytest plugins that only suit its own version of pytest.
+test: $(READY)
+	$(RUN) PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest $(ARGS)
+
+lint: $(READY)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(RUN) lint-imports
+
+bench: $(READY)
+	$(RUN) python -m benchmarks.speed $(ARGS)
+
+clean:
+	rm -rf .venv build *.egg-info ftea_ros/msg ftea_ros/*.so

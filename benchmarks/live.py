@@ -1,0 +1,65 @@
+"""Timings of real processes: the commands, and the node fed by the player."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+FTEA = sys.executable, "-m", "ftea_ros"
+
+
+def command_rate(command, folder, frames):
+    start = time.perf_counter()
+    subprocess.run(
+        [*FTEA, command, folder, "--out", folder / command, "--adapt", "continual"], check=True, capture_output=True
+    )
+    return frames / (time.perf_counter() - start)
+
+
+def node_figures(folder, adapt, seconds=12):
+    os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_LOCALHOST_ONLY": "1"}
+    import rclpy
+    from sensor_msgs.msg import Image
+
+    from ftea_ros.msg import AdaptationStatus
+
+    ros, latencies, steps = ["--ros-args", "-r", f"__ns:=/bench_{os.getpid()}"], [], []
+    rclpy.init(args=["bench", *ros])
+    listener = rclpy.create_node("bench")
+
+    def on_labels(image):
+        latencies.append(1000 * (time.time() - image.header.stamp.sec - image.header.stamp.nanosec / 1e9))
+
+    def listen(duration):
+        deadline = time.monotonic() + duration
+        while time.monotonic() < deadline:
+            rclpy.spin_once(listener, timeout_sec=0.1)
+
+    listener.create_subscription(Image, "ftea/labels", on_labels, 10)
+    listener.create_subscription(AdaptationStatus, "ftea/adaptation", lambda status: steps.append(status.steps), 10)
+    commands = ["node", *ros, "-p", f"adapt:={adapt}"], ["play", folder, "--loop", "--rate", "30", *ros]
+    node, player = (subprocess.Popen([*FTEA, *command], stderr=subprocess.DEVNULL) for command in commands)
+    try:
+        while len(latencies) < 20:
+            listen(0.5)
+            if node.poll() is not None or player.poll() is not None:
+                raise RuntimeError("The node or the player stopped. Try `ftea demo` to see why.")
+        del latencies[:], steps[:]
+        listen(seconds)
+        peak = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{node.pid}/status").read_text())[1]) / 1024
+    finally:
+        for process in (node, player):
+            process.send_signal(signal.SIGINT)
+            process.wait()
+        listener.destroy_node()
+        rclpy.shutdown()
+    median, worst = np.percentile(latencies, (50, 99))
+    return (
+        f"{len(latencies) / seconds:.1f} Hz, stamp to labels {median:.0f} ms (p99 {worst:.0f}), "
+        f"{(steps[-1] - steps[0]) / seconds:.1f} updates a second, peak memory {peak:.0f} MiB"
+    )

@@ -1,0 +1,66 @@
+"""UCN's zoom-in: a second network looks at each mask closely, sharpens it, and splits it if it is several objects."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+import torch
+from scipy import ndimage
+
+from ftea_ros.frame import Frame
+from ftea_ros.grouping.masks import Masks, find_masks
+from ftea_ros.network.base import Fields, Inputs, Window
+from ftea_ros.network.predictor import Predictor
+
+PADDING = 0.25  # of a mask's box, on each side
+_INSIDE = 0.5
+
+
+def zoom_in(predictor: Predictor, frame: Frame, first: Masks) -> Masks:
+    """All crops go through the network as one batch."""
+    if not first.windows:
+        return first
+    network, side = predictor.network, predictor.network.crop_side
+    windows = {
+        label: _padded(first.labels[window] == label, window, frame.shape) for label, window in first.windows.items()
+    }
+    crops = [Inputs.of(frame, (side, side), window) for window in windows.values()]
+    fields = predictor(Inputs(*map(torch.cat, zip(*crops, strict=True))).to(predictor.device))
+    pieces = []
+    for index, (label, window) in enumerate(windows.items()):
+        own, depth = first.labels[window] == label, frame.depth[window]
+        one = Fields._make(field if field is None else field[index : index + 1] for field in fields)
+        close = find_masks(network, one, (side, side), (own.shape[0], own.shape[1]))
+        areas = np.bincount(close.labels.ravel())
+        inside = (areas > 0) & (np.bincount(close.labels[own], minlength=len(areas)) >= _INSIDE * areas)
+        # With no gate, "background" is only the largest cluster, which in a crop may well be the object.
+        inside[0] &= network.foreground(one.fused) is None
+        for cluster in np.flatnonzero(inside):
+            mask = close.labels == cluster
+            measured = depth[mask & (depth > 0)]
+            distance = float(measured.mean()) if measured.size else 0.0
+            pieces.append((distance, window, mask, min(first.scores[label], close.scores[cluster])))
+    return _paste(sorted(pieces, key=lambda piece: -piece[0]), frame.shape)
+
+
+def _padded(mask: np.ndarray, window: Window, shape: tuple[int, int]) -> Window:
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    top, left = window[0].start + y, window[1].start + x
+    down, across = round(height * PADDING), round(width * PADDING)
+    return (
+        slice(max(top - down, 0), min(top + height + down, shape[0])),
+        slice(max(left - across, 0), min(left + width + across, shape[1])),
+    )
+
+
+def _paste(pieces: list[tuple[float, Window, np.ndarray, float]], shape: tuple[int, int]) -> Masks:
+    """From far to near, so that what is in front wins a contested pixel."""
+    labels = np.zeros(shape, np.uint16)
+    for label, (_, window, mask, _) in enumerate(pieces, 1):
+        np.copyto(labels[window], label, where=mask)
+    for label, (_, window, mask, _) in enumerate(pieces, 1):
+        left = labels[window] == label
+        if np.count_nonzero(left) < _INSIDE * np.count_nonzero(mask):  # the rim of an object that two crops both found
+            labels[window][left] = 0
+    windows = {label: window for label, window in enumerate(ndimage.find_objects(labels), 1) if window}
+    return Masks(labels, windows, [1.0] + [score for *_, score in pieces])

@@ -1,0 +1,195 @@
+import os
+import threading
+
+import numpy as np
+import pytest
+import torch
+
+from ftea_ros import Frame, InputError, Segmenter, recipe
+from ftea_ros.evaluation.metrics import average, score
+from ftea_ros.network.base import Inputs
+from ftea_ros.network.weights import BUNDLED, BUNDLED_ZOOM, fingerprint, load_network
+from ftea_ros.sources.folders import list_frames
+
+
+def learn(segmenter, frames):
+    for frame in frames:
+        segmenter.segment(frame)
+        status = segmenter.adapt()
+    return status
+
+
+@pytest.fixture
+def frames(scenes):
+    return [frame for frame, _ in scenes[:3]]
+
+
+@pytest.mark.parametrize(
+    ("adapt", "moving"),
+    [
+        ("off", set()),
+        ("stats", {"running_mean", "running_var"}),
+        ("ftea", {"running_mean", "running_var", "weight", "bias"}),
+        ("continual", {"running_mean", "running_var", "weight", "bias"}),
+        (recipe("continual", neo_weight=0), {"running_mean", "running_var", "weight", "bias"}),
+        (recipe("continual", ckd_weight=0), {"running_mean", "running_var", "weight", "bias"}),
+        (recipe("continual", learning_rate=0), {"running_mean", "running_var"}),
+    ],
+)
+def test_only_batchnorm_changes(frames, adapt, moving):
+    segmenter, source = Segmenter(adapt=adapt, device="cpu"), load_network().state_dict()
+    learn(segmenter, frames)
+    moved = [
+        key.rpartition(".") for key, value in segmenter.network.state_dict().items() if not value.equal(source[key])
+    ]
+    assert {name for _, _, name in moved} == moving
+    assert all(type(segmenter.network.get_submodule(layer)) is torch.nn.BatchNorm2d for layer, _, _ in moved)
+
+
+def test_ftea_has_the_papers_schedule():
+    paper = recipe("ftea")
+    assert [paper.rate_at(step) for step in (1, 50, 100, 300, 500)] == pytest.approx([5e-5, 0.0025, 0.005, 0.0025, 0])
+    assert (paper.finished(499), paper.finished(500)) == (False, True)
+
+
+def test_ftea_moves_statistics_as_batchnorm_does_at_momentum_one_half(frame):
+    segmenter, plain = Segmenter(adapt="ftea", device="cpu", precision="float32"), load_network().train()
+    for module in plain.modules():
+        module.momentum = 0.5
+    plain(Inputs.of(frame, (240, 320)), streams=True)
+    learn(segmenter, [frame])
+    for (name, ours), theirs in zip(segmenter.network.named_buffers(), plain.buffers(), strict=True):
+        assert "running" not in name or torch.allclose(ours, theirs, rtol=1e-3, atol=1e-4)
+
+
+def test_a_step_goes_down_the_loss(frame):
+    segmenter = Segmenter(adapt=recipe("ftea", warm_up=0, learning_rate=0.5), precision="float32")
+    first, last = learn(segmenter, [frame]), learn(segmenter, [frame] * 10)
+    assert last.neo + last.ckd < first.neo + first.ckd - 0.01
+
+
+def test_learning_stops_when_the_schedule_ends(frames):
+    status = learn(Segmenter(adapt=recipe("ftea", warm_up=1, decay=1)), frames)
+    assert (status.state, status.steps) == ("finished", 2)
+
+
+def test_adaptation_is_repeatable_also_under_inference_mode(frames):
+    one, other = Segmenter(device="cpu"), Segmenter(device="cpu")
+    with torch.inference_mode():
+        status = learn(other, frames)
+    assert learn(one, frames) == status and fingerprint(one.network) == fingerprint(other.network)
+
+
+def test_each_frame_teaches_once(frame):
+    segmenter = Segmenter(adapt="ftea")
+    assert [segmenter.adapt().state, learn(segmenter, [frame]).state, segmenter.adapt().state] == [
+        "waiting",
+        "adapting",
+        "waiting",
+    ]
+
+
+def test_frames_that_teach_nothing_are_skipped_with_the_reason(frame):
+    rng, segmenter = np.random.default_rng(0), Segmenter()
+    learn(segmenter, [frame])
+    before = fingerprint(segmenter.network)
+    for rgb, depth, reason in [
+        ((frame.rgb + rng.normal(0, 4, frame.rgb.shape)).clip(0, 255), frame.depth, "not changed"),
+        (rng.integers(0, 4, frame.rgb.shape), frame.depth, "blank"),
+        (rng.integers(0, 256, frame.rgb.shape), frame.depth, "noise"),
+        (frame.rgb, 0 * frame.depth, "0% of the frame has depth"),
+    ]:
+        assert reason in learn(segmenter, [Frame(rgb.astype(np.uint8), depth, frame.intrinsics)]).reason
+    assert fingerprint(segmenter.network) == before
+
+
+def test_a_frame_with_one_cluster_has_no_objective(frame):
+    segmenter = Segmenter(adapt="ftea")
+    status = learn(segmenter, [Frame(frame.rgb, frame.depth, frame.intrinsics, ignore=np.ones(frame.shape))])
+    assert status.state == "skipped" and fingerprint(segmenter.network) == segmenter.weights_hash
+
+
+@pytest.mark.parametrize("stared_at", [3, 50])
+def test_staring_at_one_scene_does_no_harm(shared, frozen, stared_at):
+    samples = [(frame := each.frame(), each.labels(frame)) for each in list_frames(shared / "data/osd")]
+    segmenter = Segmenter(adapt=recipe("continual", guard=False))  # as if something in view never kept still
+    assert learn(segmenter, [samples[stared_at][0]] * 120).steps == 120
+    before, after = (average([score(s.segment(f).labels, t) for f, t in samples]) for s in (frozen, segmenter))
+    assert after["overlap_f"] > before["overlap_f"] - 1
+
+
+def test_reset_is_the_source_bit_for_bit(frames, frozen):
+    segmenter = Segmenter()
+    learn(segmenter, frames)
+    assert not np.array_equal(segmenter.embed(frames[0]), frozen.embed(frames[0]))
+    segmenter.reset()
+    assert np.array_equal(segmenter.embed(frames[0]), frozen.embed(frames[0]))
+    assert (fingerprint(segmenter.network), segmenter.status.steps) == (segmenter.weights_hash, 0)
+
+
+def test_a_saved_state_carries_on_exactly(frames, tmp_path):
+    first, second = Segmenter(device="cpu"), Segmenter(device="cpu")
+    learn(first, frames[:2])
+    first.save_state(tmp_path / "state")
+    second.load_state(tmp_path / "state")
+    assert learn(second, frames[2:]) == learn(first, frames[2:])
+    assert np.array_equal(first.embed(frames[0]), second.embed(frames[0]))
+
+
+def test_a_foreign_or_damaged_state_is_refused(tmp_path):
+    segmenter, path = Segmenter(), tmp_path / "state"
+    Segmenter(BUNDLED_ZOOM).save_state(path)
+    foreign = path.read_bytes()
+    segmenter.save_state(path)
+    own = path.read_bytes()
+    flipped = own[:-4] + bytes([own[-4] ^ 1]) + own[-3:]
+    for content, reason in [
+        (foreign, "other weights"),
+        (own[:-9], "damaged"),
+        (flipped, "checksum"),
+        (BUNDLED.read_bytes(), "holds ftea_ros weights"),
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=reason):
+            segmenter.load_state(path)
+    assert fingerprint(segmenter.network) == segmenter.weights_hash
+
+
+def test_a_full_disk_leaves_the_old_state_whole(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError("No space left on device")
+
+    (tmp_path / "state").write_text("earlier")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        Segmenter().save_state(tmp_path / "state")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_frame_never_sees_half_an_update(frames, tmp_path):
+    segmenter, done = Segmenter(adapt="stats", device="cpu"), threading.Event()
+    wholes = [segmenter.segment(frames[0]).labels.tobytes()]
+    learn(segmenter, frames)
+    segmenter.save_state(tmp_path / "state")
+    wholes.append(segmenter.segment(frames[0]).labels.tobytes())
+
+    def flip():
+        while not done.is_set():
+            segmenter.reset()
+            segmenter.load_state(tmp_path / "state")
+
+    thread = threading.Thread(target=flip)
+    thread.start()
+    try:
+        assert {segmenter.segment(frames[0]).labels.tobytes() for _ in range(12)} <= set(wholes)
+    finally:
+        done.set()
+        thread.join()
+
+
+@pytest.mark.parametrize(
+    "setting", [{"speed": 1}, {"learning_rate": -1}, {"momentum": 2}, {"k": 1.5}, {"pull": np.nan}]
+)
+def test_a_bad_setting_is_refused_by_name(setting):
+    with pytest.raises(InputError, match=next(iter(setting))):
+        recipe("continual", **setting)
