@@ -26,7 +26,7 @@ class Adapter:
         self._network, self._recipe, self._on_change = network, recipe, on_change
         # float16 would need loss scaling, so a learning pass is in bfloat16 or float32.
         self._reduced = dtype == torch.bfloat16
-        self._norms = BatchNorms(network)
+        self._norms = BatchNorms(network, [network] if recipe.head else network.backbones())
         self._camera = self._norms.source[:2].clone()  # a moving average of the frames' statistics
         self._guard, self._lock = Guard(), threading.Lock()
         self._lessons: list[Lesson] = []
@@ -43,12 +43,13 @@ class Adapter:
 
     def state(self) -> State:
         with self._lock:
-            return State(self._norms.values.clone(), self._camera, self.status.steps)
+            return State(self._norms.values.clone(), self._camera.clone(), self.status.steps)
 
     def restore(self, state: State, resets: int = 0) -> None:
         with self._lock:
             self._norms.values.copy_(state.values)
-            self._camera, self._guard = state.camera.to(self._camera.device), Guard()
+            self._camera.copy_(state.camera)
+            self._guard = Guard()
             self._lessons.clear()
             self._on_change(self._network)
             self.status = replace(
@@ -84,21 +85,22 @@ class Adapter:
                 return self._network(lesson.inputs, streams=True)
 
         with torch.set_grad_enabled(rate > 0):
-            fields, seen = norms.observe(forward, recipe.frame_statistics)
+            fields, seen = norms.observe(forward)
             if not (seen.isfinite().all() and fields.fused.isfinite().all()):
                 return "The network's output was not finite. Try precision float32."
             terms = losses(self._network, fields, lesson, recipe, seed=step)
             if terms is None:
                 return "No object is in view."
             gradient = norms.gradient(recipe.neo_weight * terms.neo + recipe.ckd_weight * terms.ckd) if rate > 0 else 0
-        camera = self._camera.lerp(seen, recipe.momentum)
-        affine = norms.values[2:].lerp(norms.source[2:], recipe.pull) - rate * gradient
+        source = norms.source[:, norms.columns]
+        camera = self._camera[:, norms.columns].lerp(seen, recipe.momentum)
+        affine = norms.values[2:, norms.columns].lerp(source[2:], recipe.pull) - rate * gradient
         if not affine.isfinite().all():
             return "The update was not finite, and was not applied. Lower the learning rate."
-        self._camera = camera
-        norms.values.copy_(torch.cat([norms.source[:2].lerp(camera, recipe.beta), affine]))
+        self._camera[:, norms.columns] = camera
+        norms.values[:, norms.columns] = torch.cat([source[:2].lerp(camera, recipe.beta), affine])
         self._on_change(self._network)
-        shift = float(divergence(norms.source[:2], seen).mean())
+        shift = float(divergence(source[:2], seen).mean())
         return Status(
             recipe.name, "adapting", "", step, terms.neo.item(), terms.ckd.item(),
             shift, recipe.beta, terms.kept, self._distance(), self.status.resets,

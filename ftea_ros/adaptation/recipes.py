@@ -19,7 +19,7 @@ class Recipe:
     Attributes:
         momentum: how far the camera's statistics move towards each frame's.
         beta: the share of the camera's statistics in those that predictions use. The rest are the source model's.
-        frame_statistics: whether the learning pass normalises with the frame's own statistics, or as predictions do.
+        head: whether the layers after the streams are added adapt too. They follow the scene more than the camera.
         learning_rate: of plain SGD on BatchNorm's scale and shift.
         warm_up: updates over which the rate rises from zero.
         decay: further updates over which it falls to zero along a cosine, after which learning stops. 0 never stops.
@@ -34,7 +34,7 @@ class Recipe:
     name: str
     momentum: float = 0.0
     beta: float = 1.0
-    frame_statistics: bool = True
+    head: bool = True
     learning_rate: float = 0.0
     warm_up: int = 0
     decay: int = 0
@@ -74,7 +74,7 @@ RECIPES = {
     each.name: each
     for each in (
         Recipe("off"),
-        Recipe("continual", momentum=0.05, beta=0.3, learning_rate=0.002, pull=0.01, guard=True),
+        Recipe("continual", momentum=0.05, beta=0.8, head=False, learning_rate=0.02, pull=0.01, guard=True),
         Recipe("ftea", momentum=0.5, learning_rate=0.005, warm_up=100, decay=400),
         Recipe("stats", momentum=0.5),
     )

@@ -89,6 +89,10 @@ class Network(nn.Module, ABC):
         """The fused field in float32, and with `streams` each stream's own."""
 
     @abstractmethod
+    def backbones(self) -> tuple[nn.Module, nn.Module]:
+        """The colour stream and the depth stream, up to where they are added. The rest is the head."""
+
+    @abstractmethod
     def vectors(self, field: Tensor) -> Tensor:
         """... x C embeddings of cells, before they are normalised. These may be interpolated."""
 

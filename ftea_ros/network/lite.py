@@ -135,6 +135,9 @@ class UcnLite(Network):
             return fields._replace(rgb=_field(self.rgb_head(*rgb)), depth=_field(self.depth_head(*depth)))
         return fields
 
+    def backbones(self) -> tuple[nn.Module, nn.Module]:
+        return self.rgb, self.depth
+
     def foreground(self, field: Tensor) -> Tensor:
         return field[..., 0].sigmoid()
 

@@ -62,6 +62,9 @@ class UcnResnet34(Network):
         depth = self.fcn_depth(as_layers(xyz, self.fcn_depth)).float().permute(0, 2, 3, 1)
         return Fields(rgb + depth, rgb, depth)
 
+    def backbones(self) -> tuple[nn.Module, nn.Module]:
+        return self.fcn, self.fcn_depth
+
     def vectors(self, field: Tensor) -> Tensor:
         return field
 
