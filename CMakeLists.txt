@@ -25,6 +25,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Instance.msg
   msg/InstanceArray.msg
   msg/OrientedBox.msg
+  srv/Segment.srv
   DEPENDENCIES geometry_msgs sensor_msgs std_msgs
 )
 
@@ -35,7 +36,7 @@ if(NOT FTEA_PIP_BUILD)
   # ament_python_install_package would clash with the target that the generated messages have of this name.
   ament_get_python_install_dir(python_dir)
   install(DIRECTORY ${PROJECT_NAME}/ DESTINATION ${python_dir}/${PROJECT_NAME}
-    PATTERN __pycache__ EXCLUDE PATTERN msg EXCLUDE PATTERN "*.so" EXCLUDE)
+    PATTERN __pycache__ EXCLUDE PATTERN msg EXCLUDE PATTERN srv EXCLUDE PATTERN "*.so" EXCLUDE)
   install(PROGRAMS scripts/ftea DESTINATION bin)
 endif()
 

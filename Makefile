@@ -1,7 +1,7 @@
 # `make demo`, `make test`, `make lint` and `make bench` set up .venv/ first if they need to.
 PYTHON ?= python3
 SHELL := bash
-BUILT_FROM := pyproject.toml setup.py constraints.txt CMakeLists.txt package.xml $(wildcard msg/* launch/*.py config/* scripts/*)
+BUILT_FROM := pyproject.toml setup.py constraints.txt CMakeLists.txt package.xml $(wildcard msg/* srv/* launch/*.py config/* scripts/*)
 
 ifdef ROS_DISTRO
 # A sourced ROS 2 supplies rclpy, and colcon builds the messages against it.
@@ -45,4 +45,4 @@ bench: $(READY)
 	$(RUN) python -m benchmarks.speed $(ARGS)
 
 clean:
-	rm -rf .venv build *.egg-info ftea_ros/msg ftea_ros/*.so
+	rm -rf .venv build *.egg-info ftea_ros/msg ftea_ros/srv ftea_ros/*.so

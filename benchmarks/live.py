@@ -10,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ftea_ros.ros.profiles import dds_environment, stay_local
+
 FTEA = sys.executable, "-m", "ftea_ros"
 
 
@@ -22,7 +24,8 @@ def command_rate(command, folder, frames):
 
 
 def node_figures(folder, adapt, seconds=12):
-    os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_LOCALHOST_ONLY": "1"}
+    stay_local()
+    os.environ.update(dds_environment())
     import rclpy
     from sensor_msgs.msg import Image
 

@@ -19,6 +19,13 @@
     state_file: ""
     # CPU threads for a frame. 0 means half the cores, from 2 to 4, which leaves the rest to the robot.
     threads: 0
+    # image_transport's suffix for each image topic: raw or compressed, and for depth also compressedDepth.
+    color_transport: raw
+    depth_transport: raw
+    # Read an organised PointCloud2 from the topic points, for a camera that publishes no images.
+    use_points: false
+    # Also publish seg_label, seg_label_refined and seg_image, for consumers of the UCN node.
+    ucn_topics: false
     # The most that colour and depth stamps may differ, in seconds.
     max_pair_gap: 0.05
     # Configure and activate at start. Turn it off under a lifecycle manager.

@@ -42,6 +42,10 @@ class Intrinsics:
         """The same camera after its image is resized by these factors."""
         return Intrinsics(self.fx * x, self.fy * y, (self.cx + 0.5) * x - 0.5, (self.cy + 0.5) * y - 0.5)
 
+    def unproject(self, columns: np.ndarray, rows: np.ndarray, depth: np.ndarray) -> np.ndarray:
+        """3 x N: the x, y and z of these pixels in the optical frame."""
+        return np.array([(columns - self.cx) / self.fx * depth, (rows - self.cy) / self.fy * depth, depth])
+
 
 def check_size(width: int, height: int) -> None:
     """Refuse an image size outside the limits. Readers call this before they decode."""

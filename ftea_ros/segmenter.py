@@ -18,6 +18,7 @@ from ftea_ros.errors import InputError
 from ftea_ros.frame import Frame
 from ftea_ros.grouping.instances import Instance, describe
 from ftea_ros.grouping.masks import find_masks
+from ftea_ros.grouping.tracking import Tracker
 from ftea_ros.grouping.zoom import zoom_in
 from ftea_ros.network.base import Inputs
 from ftea_ros.network.devices import choose_device, choose_precision
@@ -65,6 +66,7 @@ class Segmenter:
         self._refiner = (
             Predictor(load_network(refine_weights or BUNDLED_ZOOM).to(self.device), self.dtype) if refine else None
         )
+        self._tracker = Tracker()
         self._adapter = Adapter(self.network, self.recipe, self.dtype, on_change=self._predictor.follow)
 
     @property
@@ -77,21 +79,28 @@ class Segmenter:
         return self._adapter.status
 
     @torch.no_grad()
-    def segment(self, frame: Frame) -> Segmentation:
-        """A mask for every object. This never learns, so the same frame and state give the same labels."""
+    def segment(self, frame: Frame, aside: bool = False) -> Segmentation:
+        """A mask for every object. This never learns, so the same frame and state give the same masks.
+
+        An object keeps its id from call to call. With `aside`, the frame stands outside that sequence: its ids count
+        from 1, and it is neither tracked nor learned from.
+        """
         network, (inputs, shape) = self._predictor.network, self._prepare(frame)
         masks = find_masks(network, self._predictor(inputs), shape, frame.shape)
         if self._refiner:
             masks = zoom_in(self._refiner, frame, masks)
         if frame.ignore is not None:
             masks.labels[frame.ignore] = 0
-        labels, instances = np.zeros(frame.shape, np.uint16), list[Instance]()
+        if self._refiner or frame.ignore is not None:
+            masks.drop_smaller_than(network.clustering.min_area)
+        ids = (Tracker() if aside else self._tracker).identify(frame, masks)
+        labels, instances = np.zeros(frame.shape, np.uint16), []
         for label, window in masks.windows.items():
             mask = masks.labels[window] == label
-            if np.count_nonzero(mask) > network.clustering.min_area * labels.size:
-                instances.append(describe(frame, mask, window, len(instances) + 1, masks.scores[label]))
-                np.copyto(labels[window], len(instances), where=mask)
-        self._adapter.offer(Lesson(inputs, frame.ignore))
+            instances.append(describe(frame, mask, window, ids[label], masks.scores[label]))
+            np.copyto(labels[window], ids[label], where=mask)
+        if not aside:
+            self._adapter.offer(Lesson(inputs, frame.ignore))
         return Segmentation(labels, instances)
 
     def adapt(self) -> Status:
@@ -117,9 +126,11 @@ class Segmenter:
         embeddings = layers[0].permute(1, 2, 0)
         return functional.normalize(embeddings, dim=-1, out=embeddings).cpu().numpy()
 
-    def reset(self) -> None:
-        """Forget all adaptation. The model is again the loaded one, bit for bit."""
+    def reset(self, keep_ids: bool = False) -> None:
+        """Forget all adaptation. The model is again the loaded one, bit for bit, and ids start again from 1."""
         self._adapter.reset()
+        if not keep_ids:
+            self._tracker = Tracker()
 
     def save_state(self, path: Path | str) -> None:
         """Write what adaptation has learned. A kill or a full disk leaves an earlier file whole."""

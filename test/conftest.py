@@ -5,14 +5,13 @@ import pytest
 
 from ftea_ros import Segmenter
 from ftea_ros.outputs.folders import write_frame
+from ftea_ros.ros.profiles import dds_environment, stay_local
 from ftea_ros.synthetic.scenes import generate
 
 # Before any ROS starts: DDS stays on this machine, and apart from whatever else runs on it.
-os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+stay_local()
 os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
-os.environ.pop("ROS_STATIC_PEERS", None)
-if os.environ.get("ROS_DISTRO") == "humble":
-    os.environ["ROS_LOCALHOST_ONLY"] = "1"
+os.environ.update(dds_environment())
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from ftea_ros.cli import demo, evaluate, node, play, segment, synth, train
+from ftea_ros.cli import demo, doctor, evaluate, node, play, segment, synth, train
 from ftea_ros.cli.terminal import complain
 from ftea_ros.errors import InputError
 
@@ -23,12 +23,13 @@ app.command()(segment.segment)
 app.command("eval")(evaluate.evaluate)
 app.command()(synth.synth)
 app.command()(train.train)
+app.command()(doctor.doctor)
 
 _NO_ROS = "ROS 2 is needed. Source yours or, on a machine with none, run in the checkout: pip install '.[ros]'"
 _FIXES = {
     "numba": "The scene generator is an extra. Run in the checkout: pip install '.[synth]'",
     "matplotlib": "Training is an extra. Run in the checkout: pip install '.[train]'",
-    **dict.fromkeys(("rclpy", "diagnostic_msgs", "sensor_msgs", "std_srvs"), _NO_ROS),
+    **dict.fromkeys(("rclpy", "diagnostic_msgs", "sensor_msgs", "std_srvs", "visualization_msgs"), _NO_ROS),
     "ftea_ros.msg": "The messages were not built. In a ROS 2 install, build with colcon and source the workspace. "
     "Without one, install a C++ compiler and Python's headers (apt install g++ python3-dev), then pip install again.",
 }

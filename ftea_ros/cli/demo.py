@@ -17,6 +17,7 @@ from typer import Argument, Option
 
 from ftea_ros.cli import options, terminal
 from ftea_ros.errors import InputError
+from ftea_ros.ros.profiles import stay_local
 
 _START_LIMIT = 120  # seconds; a Jetson takes a while to load torch
 _SCENES = 12
@@ -35,9 +36,7 @@ def demo(
 ) -> None:
     """Run a player and the node as two ROS 2 processes, show how they do, and save a picture."""
     # On this machine only and under its own namespace, so that it never meets a real robot's topics.
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    if os.environ.get("ROS_DISTRO") == "humble":
-        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    stay_local()
     ros_arguments = ["--ros-args", "-r", f"__ns:=/ftea_demo_{os.getpid()}"]
     from ftea_ros.ros.process import running_ros  # isort: skip  # first, so that a missing ROS is named first
     from ftea_ros.outputs.folders import write_image

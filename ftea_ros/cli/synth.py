@@ -17,7 +17,10 @@ def synth(
     count: Annotated[int, Option(min=1, max=1_000_000, help="How many scenes.")] = 100,
     seed: Annotated[int, Option(min=0, help="Another seed gives other scenes.")] = 0,
     size: Annotated[tuple[int, int], Option(metavar="WIDTH HEIGHT", help="ucn-lite trains at 320 240.")] = (640, 480),
-    layout: Annotated[str | None, Option(help="table, floor, bin, shelf or drawer.", show_default="a mix")] = None,
+    layout: Annotated[
+        str | None,
+        Option(help="table, floor, bin, shelf, drawer; or, never in the mix, conveyor or cart.", show_default="a mix"),
+    ] = None,
     objects: Annotated[int | None, Option(min=0, max=60, help="How many to place.", show_default="0 to 30")] = None,
     workers: Annotated[int | None, Option(min=1, help="Processes.", show_default="one a core")] = None,
     overwrite: options.Overwrite = False,

@@ -54,8 +54,13 @@ def _group_foreground(network: Network, field: Tensor, foreground: Tensor) -> Gr
         return nothing
     points = embeddings[sure]
     similarity = _best_mode(embeddings, find_modes(points[:: -(-len(points) // _MAX_POINTS)], network.clustering))
-    sizes = torch.bincount(similarity[sure].argmax(1), minlength=similarity.shape[1])
-    kept = sizes.argsort(descending=True, stable=True)[: int((sizes >= least).sum())]
+    labels = similarity.argmax(1)
+    sizes = torch.bincount(labels[sure], minlength=similarity.shape[1])
+    # A real object's gate is near 1 all over. Table edges, cables and shadows only creep past one half.
+    real = _cluster_means(gate[cells][sure], labels[sure], sizes) >= network.clustering.min_foreground
+    gate = gate.index_fill(0, cells[~real[labels] & (sizes >= least)[labels]], 0)
+    sure &= gate[cells] > 0
+    kept = (sizes * real).argsort(descending=True, stable=True)[: int((sizes * real >= least).sum())]
     if not len(kept):
         return nothing
     similarity = similarity[:, kept]

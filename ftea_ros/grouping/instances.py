@@ -64,9 +64,7 @@ def _surface(frame: Frame, measured: np.ndarray, depth: np.ndarray, left: int, t
     near, far = core[len(core) // 20], core[-1 - len(core) // 20]
     slack = 0.01 + 0.3 * (far - near)
     kept = (z >= near - slack) & (z <= far + slack)
-    k, z = frame.intrinsics, z[kept]
-    x, y = (columns[kept] * step + left - k.cx) / k.fx, (rows[kept] * step + top - k.cy) / k.fy
-    return np.array([x * z, y * z, z]).T
+    return frame.intrinsics.unproject(columns[kept] * step + left, rows[kept] * step + top, z[kept]).T
 
 
 def _point(values: np.ndarray) -> Point:

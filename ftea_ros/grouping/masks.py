@@ -11,6 +11,7 @@ from scipy import ndimage
 from torch import Tensor
 
 from ftea_ros.grouping.cells import group_cells
+from ftea_ros.grouping.pieces import join_pieces
 from ftea_ros.network.base import Fields, Network, Window
 
 _AROUND = np.ones((3, 3), np.uint8)
@@ -21,16 +22,29 @@ class Masks(NamedTuple):
     windows: dict[int, Window]  # for each object's label, a part of the image that holds all of it
     scores: list[float]  # by label
 
+    def drop_smaller_than(self, share: float) -> None:
+        """Remove the masks that cover no more than this share of the image, and specks that would stretch a box."""
+        least = share * self.labels.size
+        for label, window in list(self.windows.items()):
+            mask = self.labels[window] == label
+            area = np.count_nonzero(mask)
+            if area > least > 0:
+                _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+                for speck in 1 + np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] < least / 3):
+                    self.labels[window][pieces == speck] = 0
+                    area -= stats[speck, cv2.CC_STAT_AREA]
+            if area <= least:
+                self.labels[self.windows.pop(label)][mask] = 0
+
 
 def find_masks(network: Network, fields: Fields, working: tuple[int, int], shape: tuple[int, int]) -> Masks:
     """The objects in one frame's fields, at `shape`, without those under the network's least area."""
     groups = group_cells(network, fields.fused[0])
-    labels, windows = enlarge(*label_pixels(network, fields, groups.scores, working), shape)
-    for label, window in list(windows.items()):
-        mask = labels[window] == label
-        if np.count_nonzero(mask) <= network.clustering.min_area * labels.size:
-            labels[windows.pop(label)][mask] = 0
-    return Masks(labels, windows, groups.cohesion.tolist())
+    if fields.cells:
+        groups = join_pieces(network.linker, fields.cells.of(0), groups)
+    masks = Masks(*enlarge(*label_pixels(network, fields, groups.scores, working), shape), groups.cohesion.tolist())
+    masks.drop_smaller_than(network.clustering.min_area)
+    return masks
 
 
 def label_pixels(

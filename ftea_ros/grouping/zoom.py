@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from ftea_ros.frame import Frame
 from ftea_ros.grouping.masks import Masks, find_masks
-from ftea_ros.network.base import Fields, Inputs, Window
+from ftea_ros.network.base import Inputs, Window
 from ftea_ros.network.predictor import Predictor
 
 PADDING = 0.25  # of a mask's box, on each side
@@ -29,7 +29,7 @@ def zoom_in(predictor: Predictor, frame: Frame, first: Masks) -> Masks:
     pieces = []
     for index, (label, window) in enumerate(windows.items()):
         own, depth = first.labels[window] == label, frame.depth[window]
-        one = Fields._make(field if field is None else field[index : index + 1] for field in fields)
+        one = fields.of(index)
         close = find_masks(network, one, (side, side), (own.shape[0], own.shape[1]))
         areas = np.bincount(close.labels.ravel())
         inside = (areas > 0) & (np.bincount(close.labels[own], minlength=len(areas)) >= _INSIDE * areas)

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ftea_ros.frame import Frame
+from ftea_ros.network.links import Cells, Linker
 
 Window = tuple[slice, slice]  # rows and columns
 
@@ -26,6 +27,7 @@ class Clustering:
     seeds: int = 100
     rounds: int = 10
     min_area: float = 0.0  # of an instance, as a share of the image
+    min_foreground: float = 0.0  # the least mean gate of a cluster, for a network that has one
 
     def __post_init__(self) -> None:
         if not all(0 <= value <= 255 for value in astuple(self)):  # labels are bytes, which bounds the seeds
@@ -70,6 +72,13 @@ class Fields(NamedTuple):
     rgb: Tensor | None = None
     depth: Tensor | None = None
     detail: Tensor | None = None  # what the network needs to upsample
+    cells: Cells | None = None  # what its linker reads, if it has one
+
+    def of(self, index: int) -> Fields:
+        """One frame of the batch, as a batch of one."""
+        one = slice(index, index + 1)
+        cells = self.cells and Cells._make(part[one] for part in self.cells)
+        return Fields(self.fused[one], detail=None if self.detail is None else self.detail[one], cells=cells)
 
 
 class Network(nn.Module, ABC):
@@ -83,6 +92,7 @@ class Network(nn.Module, ABC):
     pixels: ClassVar[int]  # the image area that it works at
     crop_side: ClassVar[int]  # of the crops that it works on as the second stage of a zoom-in
     clustering: Clustering
+    linker: Linker  # if its fields have `cells`
 
     @abstractmethod
     def forward(self, inputs: Inputs, streams: bool = False) -> Fields:

@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from ftea_ros.network.base import Clustering, Fields, Inputs, Network, as_layers
 from ftea_ros.network.depth_cues import CHANNELS, depth_cues
+from ftea_ros.network.links import Cells, Linker
 
 _WAVES, _FREE = 64, 4
 _FIELD = 4 + _FREE
@@ -117,6 +118,7 @@ class UcnLite(Network):
         self.rgb, self.depth = _Encoder(4), _Encoder(CHANNELS)
         self.head, self.rgb_head, self.depth_head = _Head(), _StreamHead(), _StreamHead()
         self.blend = nn.Sequential(nn.Linear(48, 96), nn.ReLU(inplace=True), nn.Linear(96, 16 * 9))
+        self.linker = Linker().requires_grad_(False)
         # Wave vectors on a golden-angle spiral cover all directions in every octave.
         angle, frequency = torch.arange(_WAVES) * 2.399963, torch.logspace(-1.75, -0.2, _WAVES)
         self.register_buffer("waves", frequency * torch.stack([angle.cos(), angle.sin()]))
@@ -130,10 +132,10 @@ class UcnLite(Network):
         colour = functional.pad(inputs.rgb, (0, 1), value=255).float().sub_(128).div_(64)
         rgb, depth = self.rgb(as_layers(colour, self.rgb)), self.depth(as_layers(cues, self.depth))
         votes, detail = self.head(*(a + b for a, b in zip(rgb, depth, strict=True)))
-        fields = Fields(_field(votes), detail=detail.permute(0, 2, 3, 1))
+        field, detail = _field(votes), detail.permute(0, 2, 3, 1)
         if streams:
-            return fields._replace(rgb=_field(self.rgb_head(*rgb)), depth=_field(self.depth_head(*depth)))
-        return fields
+            return Fields(field, _field(self.rgb_head(*rgb)), _field(self.depth_head(*depth)), detail)
+        return Fields(field, detail=detail, cells=_cells(inputs, cues, field, detail))
 
     def backbones(self) -> tuple[nn.Module, nn.Module]:
         return self.rgb, self.depth
@@ -182,3 +184,10 @@ def _field(output: Tensor) -> Tensor:
     rows, columns = (torch.arange(count, device=output.device) * 4 + 1.5 for count in output.shape[2:])
     centre = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), -1) + 16 * raw.centre
     return torch.cat([2 * raw.gate, centre, math.log(8) + 1.3 * torch.tanh(raw.log_bandwidth / 2), raw.free / 2], -1)
+
+
+def _cells(inputs: Inputs, cues: Tensor, field: Tensor, detail: Tensor) -> Cells:
+    (x, y), depth = inputs.rays(), inputs.depth[:, 2::4, 2::4]
+    points = torch.stack([x[:, :, 2::4] * depth, y[:, 2::4] * depth, depth], -1)
+    votes = torch.cat([(field[..., 1:3] - 1.5) / 4, field[..., 3:]], -1)
+    return Cells(inputs.rgb[:, 2::4, 2::4] / 255, points, cues[:, 2::4, 2::4, 3:4], votes, detail)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
+import numpy as np
 from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import RegionOfInterest
@@ -12,10 +13,15 @@ from std_msgs.msg import Header
 from ftea_ros import msg
 from ftea_ros.adaptation.status import Status
 from ftea_ros.grouping.instances import Instance
+from ftea_ros.grouping.support import Plane
 
 
-def instances_message(header: Header, instances: list[Instance]) -> msg.InstanceArray:
-    return msg.InstanceArray(header=header, instances=[_instance(instance) for instance in instances])
+def instances_message(header: Header, instances: list[Instance], plane: Plane | None) -> msg.InstanceArray:
+    return msg.InstanceArray(
+        header=header,
+        instances=[_instance(instance) for instance in instances],
+        support_plane=np.array(plane or [np.nan] * 4),
+    )
 
 
 def adaptation_message(header: Header, status: Status, segment_ms: float, adapt_ms: float) -> msg.AdaptationStatus:

@@ -13,8 +13,16 @@ from ftea_ros.adaptation.recipes import RECIPES, recipe
 from ftea_ros.errors import InputError
 
 
-def _setting(default: Any, description: str, limits: tuple[float, float] | None = None, live: bool = False) -> Any:
-    return field(default=default, metadata={"description": description, "limits": limits, "live": live})
+def _setting(
+    default: Any,
+    description: str,
+    limits: tuple[float, float] | None = None,
+    choices: tuple[str, ...] = (),
+    live: bool = False,
+) -> Any:
+    return field(
+        default=default, metadata={"description": description, "limits": limits, "choices": choices, "live": live}
+    )
 
 
 @dataclass(frozen=True)
@@ -28,8 +36,14 @@ class Settings:
     )
     refine: bool = _setting(False, "Zoom in on each mask with a second network. Several times slower.")
     refine_weights: str = _setting("", "The second network's weights. Empty means the bundled ones.")
-    state_file: str = _setting("", "Where ~/save_adaptation writes. If it exists, the node starts from it.")
+    state_file: str = _setting("", "Where ~/save_adaptation writes. If it exists, the node starts from it.", live=True)
     threads: int = _setting(0, "CPU threads for a frame. 0 means half the cores, from 2 to 4.", (0, 256))
+    color_transport: str = _setting("raw", "raw or compressed.", choices=("raw", "compressed"))
+    depth_transport: str = _setting(
+        "raw", "raw, compressedDepth or compressed.", choices=("raw", "compressedDepth", "compressed")
+    )
+    use_points: bool = _setting(False, "Read an organised PointCloud2 from the topic points, in place of images.")
+    ucn_topics: bool = _setting(False, "Also publish the UCN node's seg_label, seg_label_refined and seg_image.")
     max_pair_gap: float = _setting(0.05, "The most that colour and depth stamps may differ, in seconds.", (0, 10))
     autostart: bool = _setting(True, "Configure and activate at start. Turn it off under a lifecycle manager.")
 
@@ -75,4 +89,6 @@ def _checked(name: str, value: Any) -> Any:
         raise InputError(f"The parameter {name} must be of type {kind.__name__}, but is {value!r}.")
     if limits and not limits[0] <= value <= limits[1]:
         raise InputError(f"The parameter {name} must be from {limits[0]} to {limits[1]}, but is {value}.")
+    if (choices := _FIELDS[name].metadata["choices"]) and value not in choices:
+        raise InputError(f"The parameter {name} must be one of {', '.join(choices)}, but is {value!r}.")
     return value

@@ -6,10 +6,11 @@ import time
 
 from rclpy.duration import Duration
 from rclpy.node import Node
+from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
 from ftea_ros.frame import Frame
-from ftea_ros.ros.camera import INPUTS
+from ftea_ros.ros.camera import TOPICS, info_topic
 from ftea_ros.ros.images import camera_messages
 
 
@@ -17,9 +18,8 @@ class Player(Node):
     def __init__(self, rate: float) -> None:
         super().__init__("ftea_player")
         self._period, self._due = 1 / rate, 0.0
-        self._colour, self._depth, self._info = (
-            self.create_publisher(INPUTS[name][1], INPUTS[name][0], 5) for name in ("colour", "depth", "info")
-        )
+        self._colour, self._depth = (self.create_publisher(Image, TOPICS[name], 5) for name in ("colour", "depth"))
+        self._info = self.create_publisher(CameraInfo, info_topic(self, "colour", "info"), 5)
 
     def wait_for_subscriber(self) -> None:
         while not self._colour.get_subscription_count():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import signal
 from collections.abc import Iterator
 
@@ -12,6 +13,7 @@ from rclpy.lifecycle import TransitionCallbackReturn
 from rclpy.signals import SignalHandlerOptions
 
 from ftea_ros.errors import InputError
+from ftea_ros.ros.profiles import dds_environment
 
 
 @contextlib.contextmanager
@@ -19,6 +21,7 @@ def running_ros(arguments: list[str]) -> Iterator[None]:
     """Ctrl-C and SIGTERM raise KeyboardInterrupt, so threads can stop before the context that they publish on does."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
+    os.environ.update(dds_environment())
     try:
         rclpy.init(args=["ftea", *arguments], signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:

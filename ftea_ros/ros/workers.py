@@ -6,41 +6,50 @@ import os
 import threading
 import time
 import traceback
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import torch
 
 from ftea_ros.errors import InputError
-from ftea_ros.frame import Frame
 from ftea_ros.ros.camera import Capture
-from ftea_ros.segmenter import Segmentation, Segmenter
-from ftea_ros.sources.images import decode_frame
+from ftea_ros.ros.outputs import Messages
+from ftea_ros.segmenter import Segmenter
 
 Item = TypeVar("Item")
+Outcome = Messages | str  # a frame's results, or why it has none
+_MAX_REQUESTS = 8
 
 
 class Slot(Generic[Item]):
-    """Holds the newest item only, so that nothing stale is ever queued."""
+    """Holds the newest item only, so that nothing stale is ever queued. Requests, which must be answered, go first."""
 
     def __init__(self) -> None:
-        self._item: Item | None = None
+        self._newest: deque[Item] = deque(maxlen=1)
+        self._requests: deque[Item] = deque()
         self._changed, self._closed = threading.Condition(), False
 
     def put(self, item: Item) -> bool:
         """Gives whether this replaced one that was never taken."""
         with self._changed:
-            replaced, self._item = self._item is not None, item
+            replaced = bool(self._newest)
+            self._newest.append(item)
             self._changed.notify()
             return replaced
+
+    def request(self, item: Item) -> None:
+        with self._changed:
+            if len(self._requests) >= _MAX_REQUESTS:
+                raise InputError(f"{_MAX_REQUESTS} requests are already waiting. Call again when one is answered.")
+            self._requests.append(item)
+            self._changed.notify()
 
     def take(self) -> Item | None:
         """Wait for an item. None means that the slot was closed."""
         with self._changed:
-            self._changed.wait_for(lambda: self._closed or self._item is not None)
-            item, self._item = self._item, None
-            return None if self._closed else item
+            self._changed.wait_for(lambda: self._closed or self._requests or self._newest)
+            return None if self._closed else (self._requests or self._newest).popleft()
 
     def close(self) -> None:
         with self._changed:
@@ -48,19 +57,20 @@ class Slot(Generic[Item]):
             self._changed.notify()
 
 
+class _Job(NamedTuple):
+    capture: Capture
+    deliver: Callable[[Capture, Outcome], None]
+    aside: bool
+
+
 class Workers:
     """`budget` gives the share of time that learning may take at present; 0 pauses it."""
 
     def __init__(
-        self,
-        segmenter: Segmenter,
-        threads: int,
-        budget: Callable[[], float],
-        publish: Callable[[Capture, Frame, Segmentation], None],
-        complain: Callable[[str], None],
+        self, segmenter: Segmenter, threads: int, budget: Callable[[], float], complain: Callable[[str], None]
     ) -> None:
-        self._segmenter, self._budget, self._publish, self._complain = segmenter, budget, publish, complain
-        self._captures: Slot[tuple[Capture, float]] = Slot()
+        self._segmenter, self._budget, self._complain = segmenter, budget, complain
+        self._jobs: Slot[_Job] = Slot()
         self._segmented: Slot[bool] = Slot()
         self._stopping = threading.Event()
         self.counts: Counter[str] = Counter()
@@ -73,32 +83,38 @@ class Workers:
         for thread in self._threads:
             thread.start()
 
-    def submit(self, capture: Capture) -> None:
-        self.counts["replaced"] += self._captures.put((capture, time.monotonic()))
+    def submit(self, capture: Capture, deliver: Callable[[Capture, Outcome], None]) -> None:
+        """A camera frame. `deliver` is called in the worker's thread, unless a newer frame replaces this one."""
+        self.counts["replaced"] += self._jobs.put(_Job(capture, deliver, aside=False))
+
+    def request(self, capture: Capture, deliver: Callable[[Capture, Outcome], None]) -> None:
+        """A frame from elsewhere. It is never replaced, and neither teaches nor disturbs the camera's ids."""
+        self._jobs.request(_Job(capture, deliver, aside=True))
 
     def close(self) -> None:
         self._stopping.set()
-        self._captures.close()
+        self._jobs.close()
         self._segmented.close()
         for thread in self._threads:
             thread.join()
 
     def _segment(self, threads: int) -> None:
         _limit_this_thread(threads)
-        while job := self._captures.take():
-            (capture, arrived), start = job, time.monotonic()
+        while job := self._jobs.take():
+            capture, start = job.capture, time.monotonic()
             try:
-                frame = decode_frame(*capture)
-                result = self._segmenter.segment(frame)
+                frame = capture.decode()
+                result = self._segmenter.segment(frame, aside=job.aside)
                 self.segment_ms = 1000 * (time.monotonic() - start)
-                self._publish(capture, frame, result)
+                job.deliver(capture, Messages(capture.header, frame, result))
             except Exception as error:  # whatever went wrong with this frame, the next may be fine
                 self.counts["bad"] += 1
-                self._complain(f"Dropped a frame. {error if isinstance(error, InputError) else traceback.format_exc()}")
+                job.deliver(capture, str(error) if isinstance(error, InputError) else traceback.format_exc())
             else:
                 self.counts["segmented"] += 1
-                self.latency_ms = 1000 * (time.monotonic() - arrived)
-                self._segmented.put(True)
+                self.latency_ms = 1000 * (time.monotonic() - capture.arrived)
+                if not job.aside:
+                    self._segmented.put(True)
 
     def _learn(self) -> None:
         _limit_this_thread(1)

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from ftea_ros.errors import InputError
-from ftea_ros.frame import Frame, Intrinsics, check_size
+from ftea_ros.frame import Frame, Intrinsics
 from ftea_ros.sources.images import fit_depth
+from ftea_ros.sources.pictures import read_picture
 
 _PICTURES, _LOSSLESS = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff"), (".png", ".tif", ".tiff")
 _OCID_CAMERA = Intrinsics(570.3, 570.3, 319.5, 239.5)
@@ -34,7 +34,7 @@ class StoredFrame:
     def frame(self) -> Frame:
         if self.depth is None:
             raise InputError(f"{self.colour} has no depth image of the same name.")
-        rgb, depth = _read(self.colour, colour=True), _read(self.depth)
+        rgb, depth = read_picture(self.colour, self.colour, colour=True), read_picture(self.depth, self.depth)
         if depth.dtype not in (np.uint16, np.float32):
             raise InputError(f"{self.depth} is not a depth image: it must have one channel of 16-bit millimetres.")
         camera = self.camera if isinstance(self.camera, Intrinsics) else _read_camera(self.camera, rgb.shape)
@@ -44,7 +44,7 @@ class StoredFrame:
         """H x W object ids for the frame, 0 = background."""
         if self.annotation is None:
             raise InputError(f"{self.colour} has no label image of the same name.")
-        labels = _read(self.annotation)
+        labels = read_picture(self.annotation, self.annotation)
         if labels.ndim == 3 and (labels[..., :3] == labels[..., :1]).all():  # grey, saved as colour by an editor
             labels = labels[..., 0]
         if labels.shape != frame.shape:
@@ -119,19 +119,6 @@ def _nested(root: Path, folder: Path, intrinsics: Intrinsics | None) -> Iterator
     for child in inside.values():
         if not folder.resolve().is_relative_to(child.resolve()):  # a link back up would never end
             yield from _nested(root, child, intrinsics)
-
-
-def _read(path: Path, colour: bool = False) -> np.ndarray:
-    # Pillow, because it gives the size before it decodes, and the indices of a palette image.
-    try:
-        with Image.open(path) as image:
-            check_size(*image.size)
-            if colour and image.mode.startswith(("I", "F")):
-                raise InputError("It holds one deep channel, like a depth image, not colour.")
-            pixels = np.asarray(image.convert("RGB") if colour else image)
-            return pixels.astype(np.uint16) if image.mode.startswith("I") else pixels
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path} cannot be read: {error}") from error
 
 
 def _read_camera(path: Path, shape: tuple[int, ...]) -> Intrinsics:

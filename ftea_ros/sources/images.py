@@ -10,6 +10,7 @@ import numpy as np
 
 from ftea_ros.errors import InputError
 from ftea_ros.frame import Frame, Intrinsics, check_size
+from ftea_ros.sources.compressed import decompress_colour, decompress_depth
 
 _COLOUR: dict[str, tuple[int, int | None]] = {  # bytes a pixel, and OpenCV's conversion to RGB
     "rgb8": (3, None),
@@ -29,9 +30,10 @@ _ALIGN = "Use depth that is aligned to colour (RealSense: align_depth.enable, Or
 def decode_frame(colour: Any, depth: Any, info: Any, depth_info: Any = None) -> Frame:
     """A frame from two Images and the colour's CameraInfo. The depth's, if given, shows whether they are aligned."""
     rgb = decode_colour(colour)
-    intrinsics = intrinsics_of(info, colour.width, colour.height)
+    height, width = rgb.shape[:2]
+    intrinsics = intrinsics_of(info, width, height)
     if depth_info is not None and depth_info.k[0] > 0:
-        _check_alignment(intrinsics, intrinsics_of(depth_info, colour.width, colour.height), colour.width)
+        _check_alignment(intrinsics, intrinsics_of(depth_info, width, height), width)
     elif (
         (ours := colour.header.frame_id) and (theirs := depth.header.frame_id) and ours.strip("/") != theirs.strip("/")
     ):
@@ -43,7 +45,9 @@ def decode_frame(colour: Any, depth: Any, info: Any, depth_info: Any = None) -> 
 
 
 def decode_colour(image: Any) -> np.ndarray:
-    """H x W x 3 uint8 RGB."""
+    """H x W x 3 uint8 RGB, from an Image or a CompressedImage."""
+    if hasattr(image, "format"):
+        return decompress_colour(image)
     if image.encoding.lower() not in _COLOUR:
         raise InputError(f"Colour has the encoding {image.encoding!r}. These work: {', '.join(_COLOUR)}.")
     check_size(image.width, image.height)
@@ -55,7 +59,9 @@ def decode_colour(image: Any) -> np.ndarray:
 
 
 def decode_depth(image: Any) -> np.ndarray:
-    """H x W uint16 millimetres or float32 metres."""
+    """H x W uint16 millimetres or float32 metres, from an Image or a CompressedImage."""
+    if hasattr(image, "format"):
+        return decompress_depth(image)
     if image.encoding.lower() not in _DEPTH:
         raise InputError(f"Depth has the encoding {image.encoding!r}. These work: 16UC1 or mono16 (mm), 32FC1 (m).")
     check_size(image.width, image.height)

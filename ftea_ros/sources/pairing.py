@@ -1,4 +1,4 @@
-"""Pairing colour with depth by stamp."""
+"""Pairing colour with depth by stamp. Stamps and gaps are in nanoseconds, and stamps may jump back."""
 
 from __future__ import annotations
 
@@ -6,57 +6,66 @@ from collections import deque
 from typing import Generic, TypeVar
 
 Message = TypeVar("Message")
-_KEPT = 15  # messages of each stream, so one may lag half a second behind the other at 30 Hz
+KEPT = 15  # messages of each stream, so one may lag half a second behind the other at 30 Hz
 _USUAL_PERIOD = 33_333_333
 
 
-class _Stream(Generic[Message]):
+class Stream(Generic[Message]):
     def __init__(self) -> None:
-        self.waiting: deque[tuple[int, Message]] = deque(maxlen=_KEPT)
-        self.periods: deque[int] = deque(maxlen=9)
+        self.waiting: dict[int, Message] = {}  # by stamp, oldest first
         self.last: int | None = None
+        self._periods: deque[int] = deque(maxlen=9)
 
     def add(self, stamp: int, message: Message) -> None:
         if self.last is not None and stamp > self.last:
-            self.periods.append(stamp - self.last)
+            self._periods.append(stamp - self.last)
         elif self.last is not None:  # a bag looped, or a simulation restarted
             self.waiting.clear()
-        self.last = stamp
-        self.waiting.append((stamp, message))
+        self.last, self.waiting[stamp] = stamp, message
+        if len(self.waiting) > KEPT:
+            del self.waiting[min(self.waiting)]
+
+    def take(self, stamp: int) -> Message:
+        """Remove this message, and the older ones, whose partners were lost."""
+        message = self.waiting[stamp]
+        self.waiting = {later: kept for later, kept in self.waiting.items() if later > stamp}
+        return message
 
     @property
     def period(self) -> int:
         """The lower quartile of the last intervals, which neither lost messages nor one burst can fool."""
-        return sorted(self.periods)[len(self.periods) // 4] if self.periods else _USUAL_PERIOD
+        return sorted(self._periods)[len(self._periods) // 4] if self._periods else _USUAL_PERIOD
 
 
 class Pairer(Generic[Message]):
-    """Gives each pair as soon as it is whole. Stamps are in nanoseconds, and may jump back."""
+    """Gives each pair as soon as it is whole."""
 
     def __init__(self, max_gap: float) -> None:
         """`max_gap` is in seconds."""
-        self._max_gap = max_gap
-        self._streams: dict[str, _Stream[Message]] = {"colour": _Stream(), "depth": _Stream()}
-        self.gap: float | None = None  # seconds between the closest messages that last waited together
+        self._max_gap = round(max_gap * 1e9)
+        self.streams: dict[str, Stream[Message]] = {"colour": Stream(), "depth": Stream()}
 
     @property
-    def allowed(self) -> float:
-        """The widest gap that makes a pair, in seconds. Much over half a period, it is another frame's partner."""
-        return min(self._max_gap, 0.6e-9 * min(stream.period for stream in self._streams.values()))
+    def allowed(self) -> int:
+        """The widest gap that makes a pair. Much over half a period, it is another frame's partner."""
+        return min(self._max_gap, round(0.6 * min(stream.period for stream in self.streams.values())))
+
+    @property
+    def gap(self) -> int:
+        """Between the two streams' newest stamps."""
+        colour, depth = (stream.last or 0 for stream in self.streams.values())
+        return abs(colour - depth)
 
     def add(self, stream: str, stamp: int, message: Message) -> tuple[Message, Message] | None:
         """Add to "colour" or "depth". Gives colour and depth if this completes a pair."""
-        self._streams[stream].add(stamp, message)
-        colour, depth = self._streams.values()
-        gaps = [(abs(a - b), i, j) for i, (a, _) in enumerate(colour.waiting) for j, (b, _) in enumerate(depth.waiting)]
-        if not gaps:
+        self.streams[stream].add(stamp, message)
+        stamps = self.match(stream, stamp)
+        return stamps and (self.streams["colour"].take(stamps[0]), self.streams["depth"].take(stamps[1]))
+
+    def match(self, stream: str, stamp: int) -> tuple[int, int] | None:
+        """The stamps of colour and depth, if the other stream has a message close enough to the new one."""
+        others = self.streams["depth" if stream == "colour" else "colour"].waiting
+        nearest = min(others, key=lambda other: abs(other - stamp), default=None)
+        if nearest is None or abs(nearest - stamp) > self.allowed:
             return None
-        gap, i, j = min(gaps)
-        self.gap = gap / 1e9
-        if self.gap > self.allowed:
-            return None
-        pair = colour.waiting[i][1], depth.waiting[j][1]
-        for each, index in ((colour, i), (depth, j)):
-            for _ in range(index + 1):
-                each.waiting.popleft()
-        return pair
+        return (stamp, nearest) if stream == "colour" else (nearest, stamp)

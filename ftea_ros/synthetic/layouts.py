@@ -145,6 +145,22 @@ def drawer(rng: Generator) -> Layout:
     return Layout(parts, Space((half_x, half_y), height + 0.05), (48, 85), 30, (0.45, 1.0))
 
 
+def conveyor(rng: Generator) -> Layout:
+    half_y, rail = rng.uniform(0.16, 0.3), rng.uniform(0.01, 0.06)
+    rails = [box((5, 0.03, rail + 0.08), (0, side * (half_y + 0.015), -0.08)) for side in (-1, 1)]
+    parts = [_furnished(rng, box((5, 2 * half_y, 0.05), (0, 0, -0.05))), Part(join(rails), plain(rng, 0.2))]
+    return Layout(parts + _room(rng, -0.8, (0.9, 2.5, 2.5), 3), Space((0.55, half_y)), (35, 90), 40)
+
+
+def cart(rng: Generator) -> Layout:
+    half_x, half_y = rng.uniform(0.3, 0.45), rng.uniform(0.2, 0.3)
+    corners = [(x, y, -0.7) for x in (-half_x, half_x) for y in (-half_y, half_y)]
+    posts = join([cylinder(0.012, 0.7 + rng.uniform(0, 0.1)).moved(corner) for corner in corners])
+    decks = [box((2 * half_x, 2 * half_y, 0.02), (0, 0, z)) for z in (-0.02, -0.35, -0.62)]
+    parts = [_furnished(rng, *decks), Part(posts, plain(rng, 0.1)), *_room(rng, -0.7, (0.6, 0.8, 0.8), 3)]
+    return Layout(parts, Space((half_x - 0.02, half_y - 0.02)), (25, 70), 50)
+
+
 def robot_arm(rng: Generator, target: np.ndarray) -> list[Part]:
     """Links, joints and a two-finger hand that reach in from one side and hover over the objects."""
     side = turn(2, rng.uniform(-2, 2))[:, 1]
@@ -170,4 +186,7 @@ LAYOUTS: dict[str, tuple[Callable[[Generator], Layout], float]] = {  # with each
     "bin": (bin_, 0.13),
     "shelf": (shelf, 0.07),
     "drawer": (drawer, 0.04),
+    # Only when asked for by name, so that a validation set can have places that training never saw.
+    "conveyor": (conveyor, 0),
+    "cart": (cart, 0),
 }

@@ -17,13 +17,18 @@ from ftea_ros.errors import InputError
 from ftea_ros.files import write_atomically
 from ftea_ros.network.base import Network
 from ftea_ros.network.devices import choose_device, choose_precision
+from ftea_ros.network.lite import UcnLite
+from ftea_ros.network.predictor import Predictor
 from ftea_ros.network.weights import NETWORKS, load_network, save_network
 from ftea_ros.sources.folders import StoredFrame
 from ftea_ros.training.data import Samples
+from ftea_ros.training.links import collect_pairs, fit_linker
 from ftea_ros.training.loss import losses
 from ftea_ros.training.optimiser import Optimiser
 from ftea_ros.training.plan import Plan
 from ftea_ros.training.review import review
+
+_LINK_FRAMES = 6000
 
 
 def train(frames: list[StoredFrame], validation: list[StoredFrame], out: Path, plan: Plan) -> Iterator[int]:
@@ -46,6 +51,21 @@ def train(frames: list[StoredFrame], validation: list[StoredFrame], out: Path, p
     loader = DataLoader(samples, plan.batch // processes, sampler=order, num_workers=plan.workers)
     reduced = choose_precision("auto", device) != torch.float32
     history: dict[str, list[float]] = defaultdict(list)
+
+    def save(step: int) -> None:
+        weights = out / "weights.safetensors"
+        save_network(network, weights, {"steps": str(step)})
+        _save(checkpoint, network, optimiser, step)
+        review(
+            weights,
+            plan,
+            step,
+            {name: sum(values) / len(values) for name, values in history.items()},
+            validation,
+            frames,
+        )
+        history.clear()
+
     yield done
     for step, (inputs, targets) in enumerate(loader, done + 1):
         with torch.autocast(device.type, torch.bfloat16, enabled=reduced):
@@ -55,21 +75,25 @@ def train(frames: list[StoredFrame], validation: list[StoredFrame], out: Path, p
         optimiser.step(plan.rate_at(step))
         for name, term in terms.items():
             history[name].append(term.item())
-        if rank == 0 and (step % plan.save_every == 0 or step == plan.steps):
-            weights = out / "weights.safetensors"
-            save_network(network, weights, {"steps": str(step)})
-            _save(checkpoint, network, optimiser, step)
-            means = {name: sum(values) / len(values) for name, values in history.items()}
-            review(weights, plan, step, means, validation, frames)
-            history.clear()
+        if rank == 0 and step % plan.save_every == 0 and step < plan.steps:
+            save(step)
         yield step
     if processes > 1:
         distributed.destroy_process_group()
+    if rank == 0 and done < plan.steps:
+        if isinstance(network, UcnLite):
+            singles = DataLoader(samples, sampler=range(min(_LINK_FRAMES, plan.steps)), num_workers=plan.workers)
+            pairs = collect_pairs(Predictor(network.eval(), choose_precision("auto", device)), singles)
+            fit_linker(network.linker.cpu(), *pairs)
+        save(plan.steps)
 
 
 def _first_network(plan: Plan) -> Network:
     if plan.weights is not None:
-        return load_network(plan.weights).train().requires_grad_(True)
+        network = load_network(plan.weights).train()
+        for name, parameter in network.named_parameters():
+            parameter.requires_grad_(not name.startswith("linker."))  # it is fitted afterwards, on its own
+        return network
     if plan.network not in NETWORKS:
         raise InputError(f"There is no network {plan.network!r}. Choose from {', '.join(NETWORKS)}.")
     torch.manual_seed(plan.seed)

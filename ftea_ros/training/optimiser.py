@@ -13,7 +13,7 @@ def _as_matrix(kernel: Tensor) -> Tensor:
 class Optimiser:
     def __init__(self, network: nn.Module) -> None:
         """The network must be channels-last, so that each kernel can be viewed as the matrix that Muon wants."""
-        self._parameters = list(network.parameters())
+        self._parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
         self._kernels = [p for p in self._parameters if p.ndim == 4 and min(p.shape[:2]) >= 16]
         self._matrices = [_as_matrix(kernel.detach()) for kernel in self._kernels]
         assert all(m.data_ptr() == k.data_ptr() for m, k in zip(self._matrices, self._kernels, strict=True))

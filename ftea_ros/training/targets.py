@@ -17,6 +17,7 @@ _SAMPLES, _EDGE_SAMPLES = 448, 160
 class Targets(NamedTuple):
     """Cells are flat indices into the h x w grid."""
 
+    objects: Tensor  # h w: the object at the middle of each cell, 0 for the background
     coverage: Tensor  # h w: the share of each cell that objects cover
     emphasis: Tensor  # h w: the weight of each cell's gate
     cells: Tensor  # N cells, drawn so that small objects count
@@ -68,5 +69,5 @@ def make_targets(rng: Generator, labels: np.ndarray, stride: int) -> Targets:
         np.take_along_axis(shares.reshape(-1, 9, ids_a_cell), blocks[edge_cells][:, None], 2).swapaxes(1, 2) / stride**2
     )
 
-    arrays = coverage, 1 + 2.0 * near_edge, cells, owners, centres[owners], sizes[owners], edge_cells, kinship
+    arrays = owner, coverage, 1 + 2.0 * near_edge, cells, owners, centres[owners], sizes[owners], edge_cells, kinship
     return Targets(*(torch.from_numpy(a.astype(np.float32 if a.dtype.kind == "f" else np.int64)) for a in arrays))

@@ -36,5 +36,4 @@ def test_dense_reproduces_upstream_and_fast_is_as_close_as_another_seed(shared):
         reseeded.append(score(dense_labels(pixels, 12345).reshape(480, 640).numpy(), upstream)["overlap_f"])
         masks = find_masks(network, Fields(features.permute(1, 2, 0)[None]), (480, 640), (480, 640))
         fast.append(score(masks.labels, upstream)["overlap_f"])
-    print(fast, reseeded)
     assert np.mean(fast) > np.mean(reseeded) - 3

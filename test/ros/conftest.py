@@ -15,7 +15,8 @@ class Probe:
         self.node, self.folder, self.namespace = node, folder, node.get_namespace()
         self.executor = executor
         executor.add_node(node)
-        self.received, self.processes = defaultdict(list), []
+        self.received, self.processes, self.nodes = defaultdict(list), [], [node]
+        folder.joinpath("log").touch()
 
     def run(self, *command):
         with self.folder.joinpath("log").open("ab") as log:
@@ -49,11 +50,25 @@ class Probe:
         self.wait(answer.done)
         return answer.result()
 
-    def camera(self, qos=5):
-        """A function that publishes colour, depth and CameraInfo, once the node listens."""
-        from ftea_ros.ros.camera import INPUTS
+    def start(self, **parameters):
+        """An active node in this process, which starts faster than a new one and can be looked into."""
+        from rclpy.parameter import Parameter
 
-        publishers = [self.node.create_publisher(kind, topic, qos) for topic, kind in list(INPUTS.values())[:3]]
+        from ftea_ros.ros.node import SegmenterNode
+
+        overrides = [Parameter(name, value=value) for name, value in parameters.items()]
+        self.nodes.append(node := SegmenterNode(namespace=self.namespace, parameter_overrides=overrides))
+        self.executor.add_node(node)
+        node.trigger_configure()
+        node.trigger_activate()
+        return node
+
+    def camera(self, qos=5, inputs=None):
+        """A function that publishes colour, depth and CameraInfo, once the node listens."""
+        from sensor_msgs.msg import CameraInfo, Image
+
+        inputs = inputs or {"color/image_raw": Image, "depth/image_raw": Image, "color/camera_info": CameraInfo}
+        publishers = [self.node.create_publisher(kind, topic, qos) for topic, kind in inputs.items()]
         self.wait(lambda: all(publisher.get_subscription_count() for publisher in publishers))
 
         def publish(*messages):
@@ -81,5 +96,6 @@ def probe(tmp_path):
             process.wait(15)
         finally:
             process.kill()
-    probe.node.destroy_node()
+    for node in probe.nodes:
+        node.destroy_node()
     rclpy.shutdown()

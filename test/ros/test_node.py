@@ -7,64 +7,33 @@ import torch
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image
-from std_msgs.msg import Header
 from std_srvs.srv import SetBool, Trigger
 
 from ftea_ros import Segmenter
 from ftea_ros.evaluation.metrics import average, score
 from ftea_ros.msg import AdaptationStatus, InstanceArray
 from ftea_ros.network.weights import load_network
-from ftea_ros.ros.images import camera_messages
-from ftea_ros.ros.node import SegmenterNode
 from ftea_ros.sources.folders import list_frames
 from ftea_ros.sources.images import decode_colour, decode_depth, decode_frame
 
-
-def stamped(frame, second):
-    header = Header(frame_id="optical")
-    header.stamp.sec = second
-    return camera_messages(header, frame)
-
-
-def answer(probe, publish, messages, received):
-    """Send a frame, again and again as a camera would, until something with its stamp comes back."""
-    due = 0
-
-    def arrived():
-        nonlocal due
-        if time.monotonic() > due:
-            publish(*messages)
-            due = time.monotonic() + 1
-        return next((message for message in received if message.header == messages[0].header), None)
-
-    return probe.wait(arrived)
-
-
-def faults(probe):
-    statuses = [status for array in probe.received["/diagnostics"] for status in array.status]
-    return " ".join(s.message for s in statuses if s.level == DiagnosticStatus.ERROR and probe.namespace in s.name)
+from .helpers import answer, faults, shrunk, stamped
 
 
 def test_a_player_in_another_process_gets_good_masks_and_only_batchnorm_learns(probe, scene_folder, scenes):
-    node = SegmenterNode(namespace=probe.namespace)  # in this process, so that its weights can be read
-    probe.executor.add_node(node)
-    node.trigger_configure()
-    node.trigger_activate()
+    node = probe.start()
     labels, colours = probe.record(Image, "ftea/labels"), probe.record(Image, "color/image_raw")
     statuses = probe.record(AdaptationStatus, "ftea/adaptation")
-    try:
-        probe.ftea("play", scene_folder, "--loop", "--rate", "8")
-        probe.wait(lambda: len(labels) >= 24 and statuses[-1].steps >= 3)
-        learned = node.segmenter.network
-    finally:
-        node.destroy_node()
+    probe.ftea("play", scene_folder, "--loop", "--rate", "8")
+    probe.wait(lambda: len(labels) >= 24 and statuses[-1].steps >= 3)
+    node.trigger_deactivate()
+    learned = node.segmenter.network
 
     truths = {frame.rgb.tobytes(): truth for frame, truth in scenes}
     by_stamp = {str(colour.header): truths[bytes(colour.data)] for colour in colours}
@@ -135,15 +104,13 @@ def test_bad_frames_are_named_and_the_node_goes_on(probe, frame):
 
 def test_a_best_effort_camera_that_starts_later_is_heard(probe, frame):
     labels = probe.record(Image, "ftea/labels")
-    probe.ftea("node")
-    probe.wait(lambda: probe.node.count_subscribers("color/image_raw"))
-    small = type(frame)(frame.rgb[::4, ::4], frame.depth[::4, ::4], frame.intrinsics.scaled(0.25, 0.25))
-    assert answer(probe, probe.camera(qos_profile_sensor_data), stamped(small, 1), labels).width == 160
+    probe.start()
+    assert answer(probe, probe.camera(qos_profile_sensor_data), stamped(shrunk(frame), 1), labels).width == 160
 
 
 def test_a_flood_of_frames_is_not_queued(probe, frame):
     labels = probe.record(Image, "ftea/labels")
-    probe.ftea("node", refine=True)
+    probe.start(refine=True)
     publish = probe.camera()
     answer(probe, publish, stamped(frame, 1), labels)
     for messages in [stamped(frame, second) for second in range(2, 62)]:

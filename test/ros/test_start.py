@@ -13,9 +13,14 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from ftea_ros.adaptation.status import Status
 from ftea_ros.msg import AdaptationStatus, InstanceArray
+from ftea_ros.ros.doctor import candidates
+from ftea_ros.ros.outputs import WHILE_SUBSCRIBED
 from ftea_ros.ros.parameters import Settings
+from ftea_ros.ros.profiles import FAST_DDS, dds_environment
 from ftea_ros.ros.workers import Slot
+from ftea_ros.sources.cameras import PRESETS
 
+AS_OAK = "-r", "color/image_raw:=oak/rgb/image_raw", "-r", "depth/image_raw:=oak/stereo/image_raw"
 ROOT = Path(__file__).parents[2]
 
 
@@ -44,10 +49,63 @@ def test_the_demo_shows_progress_and_saves_a_picture(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("ros2"), reason="needs ros2 launch, which PyPI's ROS 2 lacks")
-def test_ros2_launch_starts_the_node_on_other_topics(probe, scene_folder):
+def test_ros2_launch_starts_the_node_on_a_presets_topics(probe, scene_folder):
     arrays, statuses = probe.record(InstanceArray, "ftea/instances"), probe.record(AdaptationStatus, "ftea/adaptation")
-    arguments = f"namespace:={probe.namespace}", "adapt:=off", "color:=rgb/image"
+    arguments = (
+        f"namespace:={probe.namespace}",
+        "adapt:=off",
+        "camera:=depthai",
+        f"camera_namespace:={probe.namespace}/oak",
+    )
     probe.run("ros2", "launch", "--noninteractive", "ftea_ros", "ftea.launch.py", *arguments)
-    probe.ftea("play", scene_folder, "--loop", "--ros-args", "-r", "color/image_raw:=rgb/image")
+    probe.ftea("play", scene_folder, "--loop", "--ros-args", *AS_OAK)
     probe.wait(lambda: arrays and statuses)
     assert arrays[0].instances and statuses[0].recipe == "off"
+
+
+def test_the_doctor_finds_a_camera_and_prints_its_launch_line(probe, scene_folder):
+    assert probe.run(sys.executable, "-m", "ftea_ros", "doctor").wait(60) == 1 and "No camera" in probe.log
+    probe.ftea("play", scene_folder, "--loop", "--no-wait", "--ros-args", *AS_OAK)
+    probe.wait(lambda: probe.node.count_publishers("oak/rgb/image_raw"))
+    assert probe.run(sys.executable, "-m", "ftea_ros", "doctor").wait(60) == 0
+    assert f"ftea.launch.py camera:=depthai camera_namespace:={probe.namespace}/oak rviz:=true" in probe.log
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_the_doctor_knows_each_preset_beside_unaligned_depth(name):
+    root, colour, depth, _ = PRESETS[name]
+    (found,) = candidates([f"{root}/{topic}" for topic in (colour, depth, "depth/image_raw", "depth/image_rect_raw")])
+    assert found.arguments == f"camera:={name}"
+
+
+def test_rviz_shows_the_nodes_topics_with_their_types_and_qos(probe):
+    probe.start()
+    displays = yaml.safe_load((ROOT / "config/ftea.rviz").read_text())["Visualization Manager"]["Displays"]
+    assert {display["Topic"]["Value"] for display in displays} == {f"ftea{topic[1:]}" for topic in WHILE_SUBSCRIBED}
+    for display in displays:
+        topic = display["Topic"]
+        (offer,) = probe.wait(
+            lambda t=topic: probe.node.get_publishers_info_by_topic(f"{probe.namespace}/{t['Value']}")
+        )
+        assert offer.topic_type.split("/")[-1] == display["Class"].split("/")[-1]
+        qos = offer.qos_profile.reliability.name.title(), offer.qos_profile.durability.name.title()
+        assert qos == (topic["Reliability Policy"], topic["Durability Policy"])
+
+
+def test_our_dds_profile_yields_to_the_users_own_and_to_localhost_only(monkeypatch):
+    for name in (*FAST_DDS, "ROS_LOCALHOST_ONLY"):
+        monkeypatch.delenv(name, raising=False)
+    assert [Path(path).name for path in dds_environment().values()] == ["fastdds.xml"]
+    for name in (*FAST_DDS, "ROS_LOCALHOST_ONLY"):
+        with monkeypatch.context() as patch:
+            patch.setenv(name, "1")
+            assert dds_environment() == {}
+
+
+def test_the_example_consumer_reads_our_images_with_cv_bridge(probe, scene_folder):
+    pytest.importorskip("cv_bridge", reason="PyPI's ROS 2 has no cv_bridge")
+    remaps = "-r", f"__ns:={probe.namespace}", "-r", "depth:=depth/image_raw", "-r", "camera_info:=color/camera_info"
+    probe.start()
+    probe.run(sys.executable, ROOT / "examples/nearest_object.py", "--ros-args", *remaps)
+    probe.ftea("play", scene_folder, "--loop")
+    assert probe.wait(lambda: re.search(r"object \d+ at [01]\.\d+ m has \d{3,} points", probe.log))

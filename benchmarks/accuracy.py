@@ -1,0 +1,89 @@
+"""The figures of docs/model.md: python -m benchmarks.accuracy [--real FOLDER ...] [--picture FILE]."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ftea_ros import Segmenter
+from ftea_ros.evaluation.metrics import HEADLINE, average, score
+from ftea_ros.outputs.folders import write_image
+from ftea_ros.outputs.overlay import draw_overlay
+from ftea_ros.sources.folders import list_frames
+from ftea_ros.synthetic.scenes import generate
+
+SEED = 9000  # no training scene has it
+SETS = {
+    "tables": {"layout": "table"},
+    "tables, 1280x720": {"layout": "table", "size": (1280, 720)},
+    "full bins": {"layout": "bin", "objects": 22},
+    "shelves": {"layout": "shelf"},
+    "conveyors, never trained on": {"layout": "conveyor"},
+}
+
+
+def run(segmenter, samples):
+    """Each frame's scores, and for each instance its score and its best F against a true object."""
+    scores, matches = [], []
+    for frame, truth in samples:
+        result, areas = segmenter.segment(frame), np.bincount(truth.ravel())
+        segmenter.adapt()
+        scores.append(score(result.labels, truth))
+        for instance in result.instances:
+            shared = np.bincount(truth[result.labels == instance.id], minlength=len(areas))
+            matches.append((instance.score, (2 * shared / (areas + instance.area))[1:].max(initial=0)))
+    return scores, np.reshape(matches, (-1, 2))
+
+
+def show(name, scores, matches):
+    means, sure = average(scores), matches[matches[:, 0] > 0.9, 1]
+    figures = " / ".join(f"{means[key]:.1f}" for key in HEADLINE)
+    print(f"{name}: {figures}; {len(sure)} of {len(matches)} score above 0.9, {np.mean(sure > 0.75):.1%} of them right")
+
+
+def without_depth_on_the_largest(frame, truth):
+    mask = truth == np.bincount(truth[truth > 0]).argmax()
+    return replace(frame, depth=frame.depth * ~mask), mask
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--real", type=Path, nargs="*", default=[], help="labelled frame folders")
+    parser.add_argument("--count", type=int, default=60, help="generated scenes a row")
+    parser.add_argument("--picture", type=Path, help="where to draw the worst generated scenes")
+    arguments, frozen, worst = parser.parse_args(), Segmenter(adapt="off"), []
+    for folder in arguments.real:
+        samples = [(frame := stored.frame(), stored.labels(frame)) for stored in list_frames(folder)]
+        for options in ({"adapt": "off"}, {}, {"refine": True}):
+            show(f"{folder.name} {options}", *run(Segmenter(**options), samples))
+
+    def scenes(**options):
+        return [generate((SEED, index), **options) for index in range(arguments.count)]
+
+    for name, options in SETS.items():
+        samples = scenes(**options)
+        scores, matches = run(frozen, samples)
+        show(name, scores, matches)
+        ranked = sorted(zip(samples, scores, strict=True), key=lambda pair: pair[1]["overlap_f"])
+        worst += [next(sample for sample, each in ranked if each["overlap_f"] > 0)] * ("size" not in options)
+    for layout in ("table", "bin"):
+        clean = sum(not frozen.segment(frame).instances for frame, _ in scenes(layout=layout, objects=0))
+        print(f"empty {layout}: no object in {clean} of {arguments.count}")
+    blind = [without_depth_on_the_largest(*scene) for scene in scenes(layout="table", objects=4) if scene[1].any()]
+    kept = sum(score(frozen.segment(frame).labels, mask)["f75"] > 0 for frame, mask in blind)
+    print(f"an object with no depth keeps its mask in {kept} of {len(blind)}")
+
+    if arguments.picture:
+        columns = [
+            np.vstack([draw_overlay(frame.rgb, labels) for labels in (truth, frozen.segment(frame).labels)])
+            for frame, truth in worst
+        ]
+        write_image(
+            arguments.picture, cv2.resize(np.hstack(columns), None, fx=0.4, fy=0.4, interpolation=cv2.INTER_AREA)
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ftea_ros.grouping.support import support_plane
+from ftea_ros.synthetic.scenes import compose, photograph
+
+
+def shot(seed, layout="table", sensor="simulator"):
+    rng = np.random.default_rng([55, seed])
+    scene = replace(compose(rng, (640, 480), layout, 4), sensor=sensor)
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = scene.camera.rotation, scene.camera.position
+    frame, truth = photograph(rng, scene)
+    return replace(frame, pose=pose), truth
+
+
+@pytest.mark.parametrize("layout", ["table", "bin", "floor"])
+def test_the_support_plane_is_the_one_that_the_objects_stand_on(frozen, layout):
+    frames = [shot(seed, layout)[0] for seed in range(4)]
+    planes = [support_plane(frame, frozen.segment(frame, aside=True).labels) for frame in frames]
+    assert sum(plane == pytest.approx((0, 0, 1, 0), abs=0.02) for plane in planes) >= 3
+
+
+def test_no_depth_gives_no_plane(frame):
+    assert support_plane(replace(frame, depth=0 * frame.depth), np.zeros(frame.shape, np.uint16)) is None
+
+
+@pytest.mark.parametrize("sensor", ["simulator", "structured light"])
+def test_centroids_are_within_a_centimetre_of_the_visible_surface(frozen, sensor):
+    misses = []
+    for seed in range(6):
+        (perfect, truth), frame = shot(seed), shot(seed, sensor=sensor)[0]
+        result = frozen.segment(frame, aside=True)
+        for instance in result.instances:
+            found = result.labels == instance.id
+            mask = truth == np.bincount(truth[found]).argmax()
+            if (mask & found).sum() > 0.9 * (mask | found).sum() and instance.valid_depth > 0.8:
+                rows, columns = np.nonzero(mask & (perfect.depth > 0))
+                centroid = perfect.intrinsics.unproject(columns, rows, perfect.depth[rows, columns]).mean(1)
+                misses.append(np.linalg.norm((frame.pose @ (*centroid, 1))[:3] - instance.centroid))
+    assert len(misses) > 8 and np.median(misses) < 0.01 and (sensor != "simulator" or max(misses) < 0.01)

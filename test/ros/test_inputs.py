@@ -1,0 +1,138 @@
+"""What cameras really send, and what goes wrong with them."""
+
+import array
+import time
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy", reason="needs ROS 2")
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2, PointField
+
+from ftea_ros import InputError
+from ftea_ros.evaluation.metrics import score
+from ftea_ros.ros.clouds import decode_cloud
+from ftea_ros.ros.images import image_message
+from ftea_ros.sources.images import decode_depth, decode_frame
+
+from .helpers import answer, faults, shrunk, stamped
+
+
+def same_masks(message, frozen, clean):
+    return score(decode_depth(message), frozen.segment(clean, aside=True).labels)["overlap_f"] > 99.9
+
+
+def test_bgra8_colour_and_float_depth_with_nan(probe, frame, frozen):
+    labels, (colour, depth, info) = probe.record(Image, "ftea/labels"), stamped(frame, 1)
+    probe.start(adapt="off")
+    clean = decode_frame(colour, depth, info)
+    colour = image_message(colour.header, cv2.cvtColor(clean.rgb, cv2.COLOR_RGB2BGRA), "bgra8")
+    depth = image_message(colour.header, np.where(clean.depth > 0, clean.depth, np.float32("nan")), "32FC1")
+    assert same_masks(answer(probe, probe.camera(), (colour, depth, info), labels), frozen, clean)
+
+
+def test_compressed_colour_and_compressed_depth(probe, frame, frozen):
+    labels, raw = probe.record(Image, "ftea/labels"), stamped(frame, 1)
+    probe.start(adapt="off", color_transport="compressed", depth_transport="compressedDepth")
+    messages = [
+        CompressedImage(
+            header=raw[0].header, format=form, data=array.array("B", lead + cv2.imencode(".png", pixels)[1].tobytes())
+        )
+        for form, lead, pixels in [
+            ("rgb8; png compressed bgr8", b"", frame.rgb[..., ::-1]),
+            ("16UC1; compressedDepth", bytes(12), frame.millimetres()),
+        ]
+    ]
+    topics = "color/image_raw/compressed", "depth/image_raw/compressedDepth"
+    publish = probe.camera(inputs={**dict.fromkeys(topics, CompressedImage), "color/camera_info": CameraInfo})
+    assert same_masks(answer(probe, publish, (*messages, raw[2]), labels), frozen, decode_frame(*raw))
+
+
+def test_camera_info_latched_once_with_stamp_zero(probe, frame):
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    probe.node.create_publisher(CameraInfo, "color/camera_info", latched).publish(stamped(frame, 0)[2])
+    labels = probe.record(Image, "ftea/labels")
+    probe.start()
+    publish = probe.camera(inputs={"color/image_raw": Image, "depth/image_raw": Image})
+    assert answer(probe, publish, stamped(frame, 7), labels).width == 640
+
+
+def test_unaligned_depth_never_gives_masks(probe, frame):
+    labels = probe.record(Image, "ftea/labels")
+    probe.record(DiagnosticArray, "/diagnostics")
+    probe.start()
+    inputs = {
+        "depth/camera_info": CameraInfo,
+        "color/image_raw": Image,
+        "depth/image_raw": Image,
+        "color/camera_info": CameraInfo,
+    }
+    publish, wide = probe.camera(inputs=inputs), replace(frame, intrinsics=replace(frame.intrinsics, fx=200))
+    probe.wait(
+        lambda: publish(stamped(wide, 1)[2], *stamped(frame, 1)) or time.sleep(0.05) or "fx=200" in faults(probe)
+    )
+    assert not labels and "align_depth.enable" in faults(probe)
+
+
+def test_all_inputs_publish_but_their_stamps_never_meet(probe, frame):
+    probe.record(DiagnosticArray, "/diagnostics")
+    probe.start()
+    publish, (colour, _, info), depth = probe.camera(), stamped(shrunk(frame), 1), stamped(shrunk(frame), 3)[1]
+    assert probe.wait(lambda: publish(colour, depth, info) or time.sleep(0.02) or "2000 ms apart" in faults(probe))
+
+
+def test_time_jumps_back_and_the_camera_returns_at_another_size(probe, frame):
+    labels = probe.record(Image, "ftea/labels")
+    probe.start(use_sim_time=True)
+    publish = probe.camera()
+    assert answer(probe, publish, stamped(frame, 1000), labels).width == 640
+    for publisher in list(probe.node.publishers):
+        probe.node.destroy_publisher(publisher)
+    assert answer(probe, probe.camera(), stamped(shrunk(frame, 2), 1), labels).width == 320
+
+
+def test_running_out_of_memory_costs_one_frame(probe, frame, monkeypatch):
+    def exhausted(*arguments, **options):
+        raise MemoryError("out of memory")
+
+    labels = probe.record(Image, "ftea/labels")
+    probe.record(DiagnosticArray, "/diagnostics")
+    node, publish = probe.start(), probe.camera()
+    with monkeypatch.context() as patch:
+        patch.setattr(node.segmenter, "segment", exhausted)
+        probe.wait(lambda: publish(*stamped(frame, 1)) or time.sleep(0.05) or "out of memory" in faults(probe))
+    assert answer(probe, publish, stamped(frame, 2), labels).width == 640
+
+
+def organised_cloud(frame, padding=0, axes="xyz"):
+    pytest.importorskip("sensor_msgs_py", reason="PyPI's ROS 2 has no sensor_msgs_py")
+    points = np.zeros((*frame.shape, 8), np.float32)
+    rows, columns = np.indices(frame.shape)
+    points[..., :3] = np.moveaxis(
+        frame.intrinsics.unproject(columns, rows, np.where(frame.depth, frame.depth, np.nan)), 0, -1
+    )
+    points.view(np.uint8)[..., 16:19] = frame.rgb[..., ::-1]
+    data = np.pad(points.view(np.uint8).reshape(len(points), -1), ((0, 0), (0, padding)))
+    offsets = zip([*axes, "rgb"], (0, 4, 8, 16), strict=True)
+    return PointCloud2(
+        header=stamped(frame, 1)[0].header, height=frame.shape[0], width=frame.shape[1], point_step=32,
+        fields=[PointField(name=name, offset=offset, datatype=PointField.FLOAT32, count=1) for name, offset in offsets],
+        row_step=data.shape[1], data=array.array("B", data.tobytes()),
+    )  # fmt: skip
+
+
+def test_an_organised_cloud_gives_the_images_masks(probe, frame, frozen):
+    labels, frame = probe.record(Image, "ftea/labels"), shrunk(frame, 2)
+    cloud = organised_cloud(frame, padding=64)
+    probe.start(use_points=True, adapt="off")
+    assert same_masks(answer(probe, probe.camera(inputs={"points": PointCloud2}), [cloud], labels), frozen, frame)
+
+
+def test_a_cloud_that_is_not_in_the_optical_frame_is_refused(frame):
+    with pytest.raises(InputError, match=r"optical frame|implausible"):
+        decode_cloud(organised_cloud(frame, axes="yzx"))
