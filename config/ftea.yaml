@@ -15,6 +15,8 @@
     refine: false
     # The second network's weights. Empty means the bundled ones.
     refine_weights: ""
+    # Drop masks with less than this share of valid depth. UCN uses 0.8, which also erases glass.
+    min_valid_depth: 0.0
     # Where ~/save_adaptation writes. If the file exists, the node carries on from it.
     state_file: ""
     # CPU threads for a frame. 0 means half the cores, from 2 to 4, which leaves the rest to the robot.

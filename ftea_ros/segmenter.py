@@ -44,6 +44,7 @@ class Segmenter:
         adapt: a recipe's name, or what `recipe()` returns.
         refine: whether a second network zooms in on each mask. It is slower, and never adapts.
         refine_weights: that network's file. None gives the bundled one.
+        min_valid_depth: masks with a smaller share of depth are dropped. UCN uses 0.8, which also erases glass.
     """
 
     def __init__(
@@ -54,7 +55,11 @@ class Segmenter:
         adapt: Recipe | str = "continual",
         refine: bool = False,
         refine_weights: Path | str | None = None,
+        min_valid_depth: float = 0.0,
     ) -> None:
+        if not 0 <= min_valid_depth <= 1:
+            raise InputError(f"min_valid_depth is a share from 0 to 1, not {min_valid_depth}.")
+        self._min_valid_depth = min_valid_depth
         self.recipe = adapt if isinstance(adapt, Recipe) else recipe(adapt)
         self.device = choose_device(device)
         self.dtype = choose_precision(precision, self.device)
@@ -97,8 +102,10 @@ class Segmenter:
         labels, instances = np.zeros(frame.shape, np.uint16), []
         for label, window in masks.windows.items():
             mask = masks.labels[window] == label
-            instances.append(describe(frame, mask, window, ids[label], masks.scores[label]))
-            np.copyto(labels[window], ids[label], where=mask)
+            instance = describe(frame, mask, window, ids[label], masks.scores[label])
+            if instance.valid_depth >= self._min_valid_depth:
+                instances.append(instance)
+                np.copyto(labels[window], instance.id, where=mask)
         if not aside:
             self._adapter.offer(Lesson(inputs, frame.ignore))
         return Segmentation(labels, instances)

@@ -75,6 +75,14 @@ def test_an_empty_place_has_no_objects(frozen, layout):
     ] * 3
 
 
+def test_an_object_with_no_depth_keeps_its_mask_unless_asked(frozen, scenes):
+    frame, truth = scenes[0]
+    glass = truth == np.bincount(truth[truth > 0]).argmax()
+    frame = replace(frame, depth=frame.depth * ~glass)
+    assert score(frozen.segment(frame).labels, glass)["f75"] == 100
+    assert score(Segmenter(min_valid_depth=0.8).segment(frame).labels, glass)["f75"] == 0
+
+
 def test_ignored_pixels_join_nothing_and_teach_nothing(scenes):
     (frame, truth), outcomes = scenes[0], []
     ignore = truth == np.bincount(truth[truth > 0]).argmax()

@@ -24,10 +24,12 @@ def evaluate(
     refine: options.Refine = False,
     refine_weights: options.RefineWeights = None,
     camera: options.Camera = None,
+    colour: options.ColourTopic = None,
+    depth: options.DepthTopic = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score recipes on the same frames, and write metrics.json and report.html."""
-    folders = {source: options.stored_frames(source, camera) for source in sources}
+    opened = {source: options.open_source(source, camera, colour, depth) for source in sources}
     from ftea_ros.evaluation.report import REPORT_FILES, write_report
     from ftea_ros.evaluation.run import Comparison
     from ftea_ros.segmenter import Segmenter
@@ -35,14 +37,14 @@ def evaluate(
     options.earlier_results(out, REPORT_FILES, overwrite)
     comparisons = []
     try:
-        for source, frames in folders.items():
+        for source, frames in opened.items():
             segmenters = [
                 Segmenter(weights, device, precision, name, refine, refine_weights)
                 for name in adapt or ("off", "continual")
             ]
             comparison = Comparison(str(source), {segmenter.recipe.name: segmenter for segmenter in segmenters})
             comparisons.append(comparison)
-            for sample in options.readable(terminal.track(frames, "Scoring"), comparison.unreadable, labelled=True):
+            for sample in options.readable(frames, comparison.unreadable, "Scoring", labelled=True):
                 comparison.add(*sample)
             _show(comparison)
     finally:  # Ctrl-C keeps what is finished

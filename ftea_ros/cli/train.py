@@ -28,8 +28,12 @@ def train(
     camera: options.Camera = None,
 ) -> None:
     """Train a network, and write weights.safetensors, curves.png and samples.jpg. It also runs under torchrun."""
-    frames = [frame for source in sources for frame in options.stored_frames(source, camera)]
-    held_out = options.stored_frames(validation, camera) if validation else []
+    from ftea_ros.frame import Intrinsics
+    from ftea_ros.sources.folders import list_frames
+
+    intrinsics = Intrinsics(*camera) if camera else None
+    frames = [frame for source in sources for frame in list_frames(source, intrinsics)]
+    held_out = list_frames(validation, intrinsics) if validation else []
     if incomplete := [frame for frame in frames + held_out if not (frame.annotation and frame.depth)]:
         raise InputError(f"{len(incomplete)} frames lack labels or depth, such as {incomplete[0].colour}.")
     from ftea_ros.training import loop

@@ -34,7 +34,7 @@ class Tracker:
     def identify(self, frame: Frame, masks: Masks) -> dict[int, int]:
         """The id for each label of the masks."""
         labels = list(masks.windows)
-        small = cv2.resize(masks.labels, _GRID, interpolation=cv2.INTER_NEAREST_EXACT)
+        small: np.ndarray = cv2.resize(masks.labels, _GRID, interpolation=cv2.INTER_NEAREST_EXACT)
         looks = _looks(cv2.resize(frame.rgb, _GRID), small, labels)
         affinity = self._affinity(looks, self._overlap(small, labels))
         pairs = zip(*linear_sum_assignment(affinity * (affinity > _LEAST_AFFINITY), maximize=True), strict=True)

@@ -22,6 +22,7 @@ from ftea_ros.ros.clouds import decode_cloud
 from ftea_ros.ros.pairing import live_pairer
 from ftea_ros.ros.parameters import Settings
 from ftea_ros.sources.images import decode_frame
+from ftea_ros.sources.pairing import nanoseconds
 
 TOPICS = {
     "colour": "color/image_raw",
@@ -138,8 +139,7 @@ class Camera:
         elif isinstance(message, CameraInfo):
             self._infos[name] = message
         else:
-            stamp = max(0, message.header.stamp.sec * 10**9 + message.header.stamp.nanosec)
-            self._pair = self._pairer.add(name, stamp, message) or self._pair
+            self._pair = self._pairer.add(name, nanoseconds(message), message) or self._pair
         self._release()
 
     def _release(self) -> None:

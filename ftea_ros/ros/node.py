@@ -53,7 +53,7 @@ class SegmenterNode(LifecycleNode):
             self._topics = input_topics(self, settings)
             segmenter = Segmenter(
                 settings.weights or None, settings.device, settings.precision, settings.adapt,
-                settings.refine, settings.refine_weights or None,
+                settings.refine, settings.refine_weights or None, settings.min_valid_depth,
             )  # fmt: skip
             if settings.state_file and Path(settings.state_file).expanduser().exists():
                 segmenter.load_state(settings.state_file)

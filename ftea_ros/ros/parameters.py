@@ -11,6 +11,7 @@ from rclpy.parameter import Parameter
 
 from ftea_ros.adaptation.recipes import RECIPES, recipe
 from ftea_ros.errors import InputError
+from ftea_ros.sources.pairing import MAX_GAP
 
 
 def _setting(
@@ -36,6 +37,7 @@ class Settings:
     )
     refine: bool = _setting(False, "Zoom in on each mask with a second network. Several times slower.")
     refine_weights: str = _setting("", "The second network's weights. Empty means the bundled ones.")
+    min_valid_depth: float = _setting(0.0, "Drop masks with less depth than this share. UCN uses 0.8.", (0, 1))
     state_file: str = _setting("", "Where ~/save_adaptation writes. If it exists, the node starts from it.", live=True)
     threads: int = _setting(0, "CPU threads for a frame. 0 means half the cores, from 2 to 4.", (0, 256))
     color_transport: str = _setting("raw", "raw or compressed.", choices=("raw", "compressed"))
@@ -44,7 +46,7 @@ class Settings:
     )
     use_points: bool = _setting(False, "Read an organised PointCloud2 from the topic points, in place of images.")
     ucn_topics: bool = _setting(False, "Also publish the UCN node's seg_label, seg_label_refined and seg_image.")
-    max_pair_gap: float = _setting(0.05, "The most that colour and depth stamps may differ, in seconds.", (0, 10))
+    max_pair_gap: float = _setting(MAX_GAP, "The most that colour and depth stamps may differ, in seconds.", (0, 10))
     autostart: bool = _setting(True, "Configure and activate at start. Turn it off under a lifecycle manager.")
 
 

@@ -32,11 +32,8 @@ def decode_frame(colour: Any, depth: Any, info: Any, depth_info: Any = None) -> 
     rgb = decode_colour(colour)
     height, width = rgb.shape[:2]
     intrinsics = intrinsics_of(info, width, height)
-    if depth_info is not None and depth_info.k[0] > 0:
-        _check_alignment(intrinsics, intrinsics_of(depth_info, width, height), width)
-    elif (
-        (ours := colour.header.frame_id) and (theirs := depth.header.frame_id) and ours.strip("/") != theirs.strip("/")
-    ):
+    ours, theirs = colour.header.frame_id.strip("/"), depth.header.frame_id.strip("/")
+    if not check_alignment(intrinsics, depth_info, width, height) and ours and theirs and ours != theirs:
         raise InputError(
             f"Depth is in frame {theirs!r} and colour in {ours!r}. {_ALIGN} "
             "If it is aligned already, supply depth/camera_info to show that."
@@ -107,10 +104,15 @@ def intrinsics_of(info: Any, width: int, height: int) -> Intrinsics:
     return full.scaled(width / calibrated[0], height / calibrated[1])
 
 
-def _check_alignment(colour: Intrinsics, depth: Intrinsics, width: int) -> None:
+def check_alignment(colour: Intrinsics, depth_info: Any, width: int, height: int) -> bool:
+    """Refuse depth that its CameraInfo shows to be another camera's. False if there is none to tell by."""
+    if depth_info is None or not depth_info.k[0] > 0:
+        return False
+    depth = intrinsics_of(depth_info, width, height)
     off_centre = math.hypot(colour.cx - depth.cx, colour.cy - depth.cy)
     if not math.isclose(colour.fx, depth.fx, rel_tol=0.02) or off_centre > 0.01 * width:
         raise InputError(
             f"Depth has fx={depth.fx:.0f} and colour fx={colour.fx:.0f}, with centres {off_centre:.0f} pixels apart. "
             + _ALIGN
         )
+    return True

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from collections import deque
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 Message = TypeVar("Message")
 KEPT = 15  # messages of each stream, so one may lag half a second behind the other at 30 Hz
+MAX_GAP = 0.05  # seconds, by default
 _USUAL_PERIOD = 33_333_333
+
+
+def nanoseconds(message: Any) -> int:
+    return max(0, message.header.stamp.sec * 10**9 + message.header.stamp.nanosec)
 
 
 class Stream(Generic[Message]):

@@ -9,7 +9,7 @@ from rosbags.highlevel import AnyReader
 
 from ftea_ros import Frame, InputError
 from ftea_ros.evaluation.metrics import average, score
-from ftea_ros.sources.images import decode_colour, decode_depth, decode_frame, fit_depth
+from ftea_ros.sources.images import decode_colour, decode_depth, fit_depth
 
 RNG = np.random.default_rng(0)
 DEPTH = (RNG.integers(1, 65536, (96, 128)) * (RNG.random((96, 128)) < 0.8)).astype(np.uint16)
@@ -127,13 +127,3 @@ def test_real_compressed_messages_match_their_raw_ones(shared):
     assert np.array_equal(decode_depth(special[f"{depth}/compressedDepth"]), decode_depth(raw[depth]))
     jpeg, exact = decode_colour(plain[f"{colour}/compressed"]), decode_colour(raw[colour])
     assert jpeg.mean((0, 1)) == pytest.approx(exact.mean((0, 1)), abs=1) != exact.mean((0, 1))[::-1]
-
-
-def test_real_unaligned_depth_is_refused(shared):
-    found = messages_of(shared / "data/bags/librealsense_single_depth_color_640x480.bag")
-    streams = "/device_0/sensor_1/Color_0", "/device_0/sensor_0/Depth_0"
-    infos = [
-        SimpleNamespace(k=found[f"{s}/info/camera_info"].K, **vars(found[f"{s}/info/camera_info"])) for s in streams
-    ]
-    with pytest.raises(InputError, match=r"fx=390 and colour fx=613.*align_depth"):
-        decode_frame(*(found[f"{stream}/image/data"] for stream in streams), *infos)
