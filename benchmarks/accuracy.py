@@ -12,7 +12,11 @@ from ftea_ros.evaluation.metrics import HEADLINE, average, score
 from ftea_ros.outputs.folders import write_image
 from ftea_ros.outputs.overlay import draw_overlay
 from ftea_ros.sources.folders import list_frames
-from ftea_ros.synthetic.scenes import generate
+from ftea_ros.synthetic.materials import printed
+from ftea_ros.synthetic.meshes import box
+from ftea_ros.synthetic.objects import Part
+from ftea_ros.synthetic.raster import Camera
+from ftea_ros.synthetic.scenes import compose, generate, photograph
 
 SEED = 9000  # no training scene has it
 SETS = {
@@ -48,6 +52,15 @@ def without_depth_on_the_largest(frame, truth):
     return replace(frame, depth=frame.depth * ~mask), mask
 
 
+def box_filling_the_frame(seed):
+    """A 22 x 16 cm carton from 12 to 22 cm above, which is often closer than the sensor can measure."""
+    rng = np.random.default_rng([SEED, seed])
+    scene, carton = compose(rng, (640, 480), "table", 0), Part(box((0.22, 0.16, 0.08)), printed(rng), 1)
+    angles = rng.normal(0, 0.2), rng.uniform(1.1, 1.57), 0
+    camera = Camera.looking_at(np.array([0, 0, 0.08]), rng.uniform(0.12, 0.22), angles, 560, (480, 640))
+    return photograph(rng, replace(scene, parts=[*scene.parts, carton], camera=camera))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--real", type=Path, nargs="*", default=[], help="labelled frame folders")
@@ -74,6 +87,10 @@ def main():
     blind = [without_depth_on_the_largest(*scene) for scene in scenes(layout="table", objects=4) if scene[1].any()]
     kept = sum(score(frozen.segment(frame).labels, mask)["f75"] > 0 for frame, mask in blind)
     print(f"an object with no depth keeps its mask in {kept} of {len(blind)}")
+    close = [box_filling_the_frame(seed) for seed in range(arguments.count)]
+    for measured in (True, False):
+        found = [score(frozen.segment(f).labels, t)["f75"] > 0 for f, t in close if (f.depth.mean() > 0.02) == measured]
+        print(f"a box that fills the frame, depth {measured}: found in {sum(found)} of {len(found)}")
 
     if arguments.picture:
         columns = [

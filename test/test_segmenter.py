@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from benchmarks.accuracy import box_filling_the_frame
 from ftea_ros import Frame, InputError, Intrinsics, Segmenter
 from ftea_ros.evaluation.metrics import average, score
 from ftea_ros.sources.folders import list_frames
@@ -17,17 +18,18 @@ def mean_scores(segmenter, samples):
 
 
 def test_finds_the_objects_of_generated_scenes(frozen, scenes):
-    assert mean_scores(frozen, scenes)["overlap_f"] > 85
+    assert mean_scores(frozen, scenes)["overlap_f"] > 90
 
 
-def test_beats_published_ftea_on_real_frames(shared):
-    segmenter, scores = Segmenter(), []
+@pytest.mark.parametrize(("refine", "least"), [(False, (93, 88, 93)), (True, (94, 88, 94))])
+def test_beats_the_best_published_scores_on_real_frames(shared, refine, least):
+    segmenter, scores = Segmenter(refine=refine), []
     for stored in list_frames(shared / "data/osd"):
         frame = stored.frame()
         scores.append(score(segmenter.segment(frame).labels, stored.labels(frame)))
         segmenter.adapt()
     means = average(scores)
-    assert means["overlap_f"] > 88.6 and means["boundary_f"] > 71.7 and means["f75"] > 87.3
+    assert np.greater([means["overlap_f"], means["boundary_f"], means["f75"]], least).all()
 
 
 def test_the_same_frame_and_state_give_the_same_labels(frozen, scenes):
@@ -73,6 +75,11 @@ def test_an_empty_place_has_no_objects(frozen, layout):
     assert [frozen.segment(generate((99, seed), layout=layout, objects=0)[0]).instances for seed in range(3)] == [
         []
     ] * 3
+
+
+def test_a_box_that_fills_the_frame_is_an_object(frozen):
+    measured = [(frame, truth) for frame, truth in map(box_filling_the_frame, range(6)) if frame.depth.mean() > 0.02]
+    assert mean_scores(frozen, measured)["f75"] == 100
 
 
 def test_an_object_with_no_depth_keeps_its_mask_unless_asked(frozen, scenes):
@@ -140,5 +147,6 @@ def test_hostile_depth_gives_a_result_and_a_finite_model():
 
 
 def test_names_and_settings_import_without_torch():
-    code = "import sys, ftea_ros.cli; from ftea_ros import Frame, recipe; sys.exit('torch' in sys.modules)"
+    code = "import sys, ftea_ros.cli; from benchmarks.accuracy import box_filling_the_frame
+from ftea_ros import Frame, recipe; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -26,7 +26,8 @@ class Adapter:
         self._network, self._recipe, self._on_change = network, recipe, on_change
         # float16 would need loss scaling, so a learning pass is in bfloat16 or float32.
         self._reduced = dtype == torch.bfloat16
-        self._norms = BatchNorms(network, [network] if recipe.head else network.backbones())
+        streams = dict(zip(network.backbones(), (recipe.rgb, recipe.depth), strict=True))
+        self._norms = BatchNorms(network, [part for part in network.children() if streams.get(part, recipe.head)])
         self._camera = self._norms.source[:2].clone()  # a moving average of the frames' statistics
         self._guard, self._lock = Guard(), threading.Lock()
         self._lessons: list[Lesson] = []

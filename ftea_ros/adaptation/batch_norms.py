@@ -59,7 +59,7 @@ class BatchNorms:
     def gradient(self, loss: Tensor) -> Tensor:
         """2 x columns, for scale and shift."""
         parameters = [getattr(layer, row) for row in _ROWS[2:] for layer in self._layers]
-        return torch.cat(torch.autograd.grad(loss, parameters)).reshape(2, -1)
+        return torch.cat(torch.autograd.grad(loss, parameters, materialize_grads=True)).reshape(2, -1)
 
 
 def divergence(first: Tensor, second: Tensor) -> Tensor:

@@ -19,6 +19,8 @@ class Recipe:
     Attributes:
         momentum: how far the camera's statistics move towards each frame's.
         beta: the share of the camera's statistics in those that predictions use. The rest are the source model's.
+        rgb: whether the colour stream adapts.
+        depth: whether the depth stream adapts.
         head: whether the layers after the streams are added adapt too. They follow the scene more than the camera.
         learning_rate: of plain SGD on BatchNorm's scale and shift.
         warm_up: updates over which the rate rises from zero.
@@ -34,6 +36,8 @@ class Recipe:
     name: str
     momentum: float = 0.0
     beta: float = 1.0
+    rgb: bool = True
+    depth: bool = True
     head: bool = True
     learning_rate: float = 0.0
     warm_up: int = 0
@@ -54,6 +58,8 @@ class Recipe:
                 raise InputError(f"The setting {field.name} must be a {field.type} from 0 to {most:g}, not {value!r}.")
         if not (self.k and self.temperature):
             raise InputError("The settings k and temperature must be above 0.")
+        if not (self.rgb or self.depth):
+            raise InputError("One of the settings rgb and depth must be on.")
 
     @property
     def learns(self) -> bool:
@@ -74,7 +80,17 @@ RECIPES = {
     each.name: each
     for each in (
         Recipe("off"),
-        Recipe("continual", momentum=0.05, beta=0.8, head=False, learning_rate=0.02, pull=0.01, guard=True),
+        Recipe(
+            "continual",
+            momentum=0.05,
+            beta=0.8,
+            rgb=False,
+            head=False,
+            learning_rate=1.0,
+            neo_weight=0.1,
+            pull=0.01,
+            guard=True,
+        ),
         Recipe("ftea", momentum=0.5, learning_rate=0.005, warm_up=100, decay=400),
         Recipe("stats", momentum=0.5),
     )

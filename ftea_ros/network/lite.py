@@ -108,7 +108,9 @@ class UcnLite(Network):
     stride = 4
     pixels = 320 * 240
     crop_side = 192
-    clustering = Clustering(kappa=10, merge_distance=0.15, seed_distance=0.15, seeds=64, min_area=0.001)
+    clustering = Clustering(
+        kappa=10, merge_distance=0.15, seed_distance=0.15, seeds=64, min_area=0.001, min_foreground=0.8
+    )
     waves: Tensor
     free_waves: Tensor
     nearness_prior: Tensor

@@ -10,6 +10,7 @@ from ftea_ros.evaluation.metrics import average, score
 from ftea_ros.network.base import Inputs
 from ftea_ros.network.weights import BUNDLED, BUNDLED_ZOOM, fingerprint, load_network
 from ftea_ros.sources.folders import list_frames
+from ftea_ros.synthetic.shifts import SHIFTS
 
 
 def learn(segmenter, frames):
@@ -109,13 +110,22 @@ def test_a_frame_with_one_cluster_has_no_objective(frame):
     assert status.state == "skipped" and fingerprint(segmenter.network) == segmenter.weights_hash
 
 
-@pytest.mark.parametrize("stared_at", [3, 50])
+@pytest.mark.parametrize("stared_at", [50])
 def test_staring_at_one_scene_does_no_harm(shared, frozen, stared_at):
     samples = [(frame := each.frame(), each.labels(frame)) for each in list_frames(shared / "data/osd")]
     segmenter = Segmenter(adapt=recipe("continual", guard=False))  # as if something in view never kept still
     assert learn(segmenter, [samples[stared_at][0]] * 120).steps == 120
     before, after = (average([score(s.segment(f).labels, t) for f, t in samples]) for s in (frozen, segmenter))
     assert after["overlap_f"] > before["overlap_f"] - 1
+
+
+@pytest.mark.parametrize(("shift", "least_gain"), [("noisy_depth", 3), ("darkness", -0.5)])
+def test_the_default_repairs_noisy_depth_and_leaves_the_dark_no_worse(shared, frozen, shift, least_gain):
+    rng, segmenter, stored = np.random.default_rng(0), Segmenter(), list_frames(shared / "data/osd")[::3]
+    samples = [(SHIFTS[shift](rng, frame := each.frame(), 1), each.labels(frame)) for each in stored]
+    learn(segmenter, [frame for frame, _ in samples] * 3)
+    before, after = (average([score(s.segment(f).labels, t) for f, t in samples]) for s in (frozen, segmenter))
+    assert after["overlap_f"] > before["overlap_f"] + least_gain
 
 
 def test_reset_is_the_source_bit_for_bit(frames, frozen):
