@@ -147,6 +147,5 @@ def test_hostile_depth_gives_a_result_and_a_finite_model():
 
 
 def test_names_and_settings_import_without_torch():
-    code = "import sys, ftea_ros.cli; from benchmarks.accuracy import box_filling_the_frame
-from ftea_ros import Frame, recipe; sys.exit('torch' in sys.modules)"
+    code = "import sys, ftea_ros.cli; from ftea_ros import Frame, recipe; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

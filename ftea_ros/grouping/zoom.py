@@ -13,7 +13,9 @@ from ftea_ros.network.base import Inputs, Window
 from ftea_ros.network.predictor import Predictor
 
 PADDING = 0.25  # of a mask's box, on each side
-_INSIDE = 0.5
+_INSIDE = 0.5  # a cluster stays if this share of it lies in the first mask
+_SURE = 0.9  # a gated network splits a mask only into pieces that all score more
+_AGREE, _BAND = 0.85, 0.015  # shares of the first mask, and of the crop's side
 
 
 def zoom_in(predictor: Predictor, frame: Frame, first: Masks) -> Masks:
@@ -33,14 +35,24 @@ def zoom_in(predictor: Predictor, frame: Frame, first: Masks) -> Masks:
         close = find_masks(network, one, (side, side), (own.shape[0], own.shape[1]))
         areas = np.bincount(close.labels.ravel())
         inside = (areas > 0) & (np.bincount(close.labels[own], minlength=len(areas)) >= _INSIDE * areas)
-        # With no gate, "background" is only the largest cluster, which in a crop may well be the object.
-        inside[0] &= network.foreground(one.fused) is None
-        for cluster in np.flatnonzero(inside):
-            mask = close.labels == cluster
+        gated, score = network.foreground(one.fused) is not None, first.scores[label]
+        inside[0] &= not gated  # with no gate, "background" is only the largest cluster, which may well be the object
+        found = [(close.labels == cluster, close.scores[cluster]) for cluster in np.flatnonzero(inside)]
+        if gated and not (len(found) > 1 and min(each for _, each in found) > max(score, _SURE)):
+            found = [(_sharpened(own, inside[close.labels]), score)]
+        for mask, own_score in found:
             measured = depth[mask & (depth > 0)]
-            distance = float(measured.mean()) if measured.size else 0.0
-            pieces.append((distance, window, mask, min(first.scores[label], close.scores[cluster])))
+            pieces.append((float(measured.mean()) if measured.size else 0.0, window, mask, own_score))
     return _paste(sorted(pieces, key=lambda piece: -piece[0]), frame.shape)
+
+
+def _sharpened(first: np.ndarray, close: np.ndarray) -> np.ndarray:
+    """A crop lacks the scene around it, so the close look decides only near the edge, and only if it agrees."""
+    if np.count_nonzero(first & close) < _AGREE * np.count_nonzero(first):
+        return first
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * max(2, round(_BAND * first.size**0.5)) + 1,) * 2)
+    band = cv2.morphologyEx(first.view(np.uint8), cv2.MORPH_GRADIENT, disc).view(bool)
+    return np.where(band, close, first)
 
 
 def _padded(mask: np.ndarray, window: Window, shape: tuple[int, int]) -> Window:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ftea_ros.frame import Frame, Intrinsics
+from ftea_ros.frame import PLAUSIBLE_DEPTH, Frame, Intrinsics
 from ftea_ros.grouping.zoom import PADDING
 
 
@@ -50,6 +50,7 @@ def augment(
 
     rgb = _recolour(rng, warp(frame.rgb, cv2.INTER_LINEAR))
     depth = warp(frame.depth, cv2.INTER_NEAREST) * np.float32(np.exp(rng.normal(0, 0.08)))
+    depth *= (depth > PLAUSIBLE_DEPTH[0]) & (depth < PLAUSIBLE_DEPTH[1])  # a crop of such depth alone would be refused
     labels = warp(labels.astype(np.uint16), cv2.INTER_NEAREST)
     # Now and then one stream must manage alone, as it does in the dark, or closer than the sensor can measure.
     if (chance := rng.random()) < 0.02:

@@ -6,6 +6,7 @@ import io
 import os
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -40,6 +41,8 @@ def train(frames: list[StoredFrame], validation: list[StoredFrame], out: Path, p
     if device.type == "cuda" and processes > 1:
         device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
     network = _first_network(plan).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    if plan.zoom_in and isinstance(network, UcnLite):  # objects are larger in a crop
+        network.clustering = replace(network.clustering, min_area=0.01, merge_distance=0.22)
     optimiser, checkpoint = Optimiser(network), out / "checkpoint.pt"
     done = _resume(checkpoint, network, optimiser) if checkpoint.exists() else 0
     model: torch.nn.Module = network

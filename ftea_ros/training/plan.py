@@ -12,7 +12,7 @@ _WARM_UP, _COOL_DOWN = 100, 0.6
 class Plan:
     network: str = "ucn-lite"
     weights: Path | None = None  # to fine-tune; this decides the network
-    steps: int = 10000
+    steps: int = 7500
     batch: int = 16  # over all processes
     learning_rate: float = 3e-3
     seed: int = 0

@@ -72,6 +72,13 @@ def test_augmentation_keeps_labels_depth_and_intrinsics_together(view, seed):
     assert 0.057 < x.min() < x.max() < 0.263 and -0.083 < y.min() < y.max() < 0.043
 
 
+def test_a_crop_of_something_that_touches_the_lens_does_not_stop_training():
+    depth = np.where(np.arange(640) < 320, 0.01, 1) * np.ones((480, 1))
+    frame = Frame(np.zeros((480, 640, 3), np.uint8), depth, Intrinsics(500, 500, 319.5, 239.5))
+    crop, _ = augment(np.random.default_rng(0), frame, 0 * depth, np.array([0, 0, 200.0, 200]), (192, 192))
+    assert not crop.depth.any()
+
+
 def test_cells_vote_for_their_objects_centre():
     labels = np.zeros((64, 96), np.uint16)
     labels[8:24, 40:80] = 500
