@@ -2,6 +2,7 @@
 
 import argparse
 from dataclasses import replace
+from itertools import count, islice
 from pathlib import Path
 
 import cv2
@@ -22,7 +23,7 @@ SEED = 9000  # no training scene has it
 SETS = {
     "tables": {"layout": "table"},
     "tables, 1280x720": {"layout": "table", "size": (1280, 720)},
-    "full bins": {"layout": "bin", "objects": 22},
+    "full bins": {"layout": "bin", "objects": 30, "visible": 15},
     "shelves": {"layout": "shelf"},
     "conveyors, never trained on": {"layout": "conveyor"},
 }
@@ -72,8 +73,11 @@ def main():
         for options in ({"adapt": "off"}, {}, {"refine": True}):
             show(f"{folder.name} {options}", *run(Segmenter(**options), samples))
 
-    def scenes(**options):
-        return [generate((SEED, index), **options) for index in range(arguments.count)]
+    def scenes(visible=0, **options):
+        every = (generate((SEED, index), **options) for index in count())
+        return list(
+            islice((scene for scene in every if np.count_nonzero(np.unique(scene[1])) >= visible), arguments.count)
+        )
 
     for name, options in SETS.items():
         samples = scenes(**options)

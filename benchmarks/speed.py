@@ -50,7 +50,7 @@ def main():
             "segment, 640x480": milliseconds(default, usual),
             "segment, 1280x720": milliseconds(default, scenes((1280, 720), count=6)),
             "segment, 1920x1080": milliseconds(default, scenes((1920, 1080), count=6)),
-            "segment, 30 objects": milliseconds(default, scenes(objects=30)),
+            "segment, 30 objects placed": milliseconds(default, scenes(objects=30)),
             "segment, float32": milliseconds(Segmenter(device=arguments.device, precision="float32"), usual),
             "segment, 10 objects": milliseconds(default, ten := scenes(objects=10)),
             "segment, 10 objects, refined": milliseconds(Segmenter(device=arguments.device, refine=True), ten, 2),

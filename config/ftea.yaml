@@ -19,7 +19,7 @@
     min_valid_depth: 0.0
     # Where ~/save_adaptation writes. If the file exists, the node carries on from it.
     state_file: ""
-    # CPU threads for a frame. 0 means half the cores, from 2 to 4, which leaves the rest to the robot.
+    # CPU threads for a frame. 0 means half the cores, up to 4, which leaves the rest to the robot.
     threads: 0
     # image_transport's suffix for each image topic: raw or compressed, and for depth also compressedDepth.
     color_transport: raw

@@ -116,7 +116,7 @@ class Segmenter:
 
     @torch.no_grad()
     def embed(self, frame: Frame) -> np.ndarray:
-        """H x W x C float32 unit vectors. Pixels of one object lie close together."""
+        """H x W x C float32 unit vectors. Pixels of one object, or one piece of it, lie close together."""
         network, (inputs, shape) = self._predictor.network, self._prepare(frame)
         fields = self._predictor(inputs)
         vectors, stride = network.vectors(fields.fused[0]), network.stride

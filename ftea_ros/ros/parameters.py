@@ -39,7 +39,7 @@ class Settings:
     refine_weights: str = _setting("", "The second network's weights. Empty means the bundled ones.")
     min_valid_depth: float = _setting(0.0, "Drop masks with less depth than this share. UCN uses 0.8.", (0, 1))
     state_file: str = _setting("", "Where ~/save_adaptation writes. If it exists, the node starts from it.", live=True)
-    threads: int = _setting(0, "CPU threads for a frame. 0 means half the cores, from 2 to 4.", (0, 256))
+    threads: int = _setting(0, "CPU threads for a frame. 0 means half the cores, up to 4.", (0, 256))
     color_transport: str = _setting("raw", "raw or compressed.", choices=("raw", "compressed"))
     depth_transport: str = _setting(
         "raw", "raw, compressedDepth or compressed.", choices=("raw", "compressedDepth", "compressed")

@@ -77,7 +77,7 @@ class Workers:
         self.segment_ms = self.adapt_ms = self.latency_ms = 0.0
         cores = os.cpu_count() or 1
         self._threads = [
-            threading.Thread(target=self._segment, args=(threads or min(cores, 4, max(2, cores // 2)),), daemon=True),
+            threading.Thread(target=self._segment, args=(threads or min(4, max(1, cores // 2)),), daemon=True),
             threading.Thread(target=self._learn, daemon=True),
         ]
         for thread in self._threads:

@@ -178,10 +178,10 @@ def test_a_full_disk_leaves_the_old_state_whole(tmp_path, monkeypatch):
 
 def test_a_frame_never_sees_half_an_update(frames, tmp_path):
     segmenter, done = Segmenter(adapt="stats", device="cpu"), threading.Event()
-    wholes = [segmenter.segment(frames[0]).labels.tobytes()]
+    wholes = [segmenter.segment(frames[0], aside=True).labels.tobytes()]
     learn(segmenter, frames)
     segmenter.save_state(tmp_path / "state")
-    wholes.append(segmenter.segment(frames[0]).labels.tobytes())
+    wholes.append(segmenter.segment(frames[0], aside=True).labels.tobytes())
 
     def flip():
         while not done.is_set():
@@ -191,7 +191,7 @@ def test_a_frame_never_sees_half_an_update(frames, tmp_path):
     thread = threading.Thread(target=flip)
     thread.start()
     try:
-        assert {segmenter.segment(frames[0]).labels.tobytes() for _ in range(12)} <= set(wholes)
+        assert {segmenter.segment(frames[0], aside=True).labels.tobytes() for _ in range(12)} <= set(wholes)
     finally:
         done.set()
         thread.join()

@@ -30,7 +30,7 @@ def test_no_depth_gives_no_plane(frame):
 @pytest.mark.parametrize("sensor", ["simulator", "structured light"])
 def test_centroids_are_within_a_centimetre_of_the_visible_surface(frozen, sensor):
     misses = []
-    for seed in range(6):
+    for seed in range(8):
         (perfect, truth), frame = shot(seed), shot(seed, sensor=sensor)[0]
         result = frozen.segment(frame, aside=True)
         for instance in result.instances:

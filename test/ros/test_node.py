@@ -38,7 +38,9 @@ def test_a_player_in_another_process_gets_good_masks_and_only_batchnorm_learns(p
     truths = {frame.rgb.tobytes(): truth for frame, truth in scenes}
     by_stamp = {str(colour.header): truths[bytes(colour.data)] for colour in colours}
     scores = [score(decode_depth(each), by_stamp[str(each.header)]) for each in labels if str(each.header) in by_stamp]
-    assert len(scores) >= 12 and average(scores)["overlap_f"] > 85
+    # The median, because which frames a busy machine passes over varies, and one scene is far harder than the rest.
+    overlap, boundary = np.median([(each["overlap_f"], each["boundary_f"]) for each in scores], axis=0)
+    assert len(scores) >= 12 and overlap > 88.6 and boundary > 71.7
     source, norms = (
         load_network().state_dict(),
         {n for n, m in learned.named_modules() if type(m) is torch.nn.BatchNorm2d},
