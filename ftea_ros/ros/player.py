@@ -24,6 +24,10 @@ class Player(Node):
     def wait_for_subscriber(self) -> None:
         while not self._colour.get_subscription_count():
             time.sleep(0.05)
+        # A viewer may be found seconds before the node is, and only the node wants depth too.
+        deadline = time.monotonic() + 5
+        while not self._depth.get_subscription_count() and time.monotonic() < deadline:
+            time.sleep(0.05)
         time.sleep(0.5)  # its other subscriptions, and its own side of the match, follow within moments
 
     def play(self, frame: Frame) -> None:
