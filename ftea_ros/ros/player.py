@@ -28,7 +28,7 @@ class Player(Node):
         deadline = time.monotonic() + 5
         while not self._depth.get_subscription_count() and time.monotonic() < deadline:
             time.sleep(0.05)
-        time.sleep(0.5)  # its other subscriptions, and its own side of the match, follow within moments
+        time.sleep(2)  # discovery reaches other subscribers, and their side of each match, a little later
 
     def play(self, frame: Frame) -> None:
         """Publish when the frame is due, stamped with that time."""
