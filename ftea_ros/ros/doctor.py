@@ -15,7 +15,7 @@ from ftea_ros.ros.camera import PATIENCE, TOPICS, Camera, Capture, input_topics
 from ftea_ros.ros.parameters import Settings
 from ftea_ros.sources.cameras import PRESETS
 
-_DISCOVERY = 1.5  # seconds
+_DISCOVERY = (2, 7)  # seconds to look: once a camera is found, and at the most
 _KINDS = {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"}
 
 
@@ -27,13 +27,17 @@ class Candidate(NamedTuple):
 
 def image_topics() -> dict[str, str]:
     """Each published image's base topic, and its transport: raw if there is one. The node's outputs are left out."""
-    node, deadline = Node("ftea_doctor"), time.monotonic() + _DISCOVERY
-    while time.monotonic() < deadline:
+    node, start, transports = Node("ftea_doctor"), time.monotonic(), dict[str, str]()
+    while time.monotonic() < start + _DISCOVERY[not candidates(list(transports))]:
         rclpy.spin_once(node, timeout_sec=0.1)
-    names = [
-        name for name, kinds in node.get_topic_names_and_types() if _KINDS & set(kinds) and node.count_publishers(name)
-    ]
+        transports = _published_images(node)
     node.destroy_node()
+    return transports
+
+
+def _published_images(node: Node) -> dict[str, str]:
+    topics = node.get_topic_names_and_types()
+    names = [name for name, kinds in topics if _KINDS & set(kinds) and node.count_publishers(name)]
     transports = {}
     for name in sorted(names, reverse=True):  # so that raw comes last, and wins
         base, _, last = name.rpartition("/")

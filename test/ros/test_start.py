@@ -67,7 +67,7 @@ def test_the_doctor_finds_a_camera_and_prints_its_launch_line(probe, scene_folde
     assert probe.run(sys.executable, "-m", "ftea_ros", "doctor").wait(60) == 1 and "No camera" in probe.log
     probe.ftea("play", scene_folder, "--loop", "--no-wait", "--ros-args", *AS_OAK)
     probe.wait(lambda: probe.node.count_publishers("oak/rgb/image_raw"))
-    assert probe.run(sys.executable, "-m", "ftea_ros", "doctor").wait(60) == 0
+    assert probe.run(sys.executable, "-m", "ftea_ros", "doctor").wait(60) == 0, probe.log
     assert f"ftea.launch.py camera:=depthai camera_namespace:={probe.namespace}/oak rviz:=true" in probe.log
 
 
