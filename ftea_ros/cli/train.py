@@ -14,7 +14,9 @@ from ftea_ros.training.plan import Plan
 def train(
     sources: Annotated[list[Path], Argument(help="Labelled frame folders, such as those of ftea synth.")],
     out: Annotated[Path, Option(help="The run's folder. If it holds a checkpoint, the run carries on from there.")],
-    validation: Annotated[Path | None, Option(help="A labelled folder to score at each save.")] = None,
+    validation: Annotated[
+        Path | None, Option(help="A labelled folder to score at each save. It chooses best.safetensors.")
+    ] = None,
     network: Annotated[str, Option(help="ucn-lite or ucn-resnet34.")] = Plan.network,
     weights: Annotated[Path | None, Option(help="Weights to fine-tune. They decide the network.")] = None,
     steps: Annotated[int, Option(min=1)] = Plan.steps,

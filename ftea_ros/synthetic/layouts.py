@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
 
 from ftea_ros.synthetic.materials import furnishing, patterned, plain
-from ftea_ros.synthetic.meshes import Mesh, blob, box, cylinder, join, tube, turn
+from ftea_ros.synthetic.meshes import Mesh, blob, box, cylinder, join, lathe, tube, turn
 from ftea_ros.synthetic.objects import Part, assortment
 from ftea_ros.synthetic.placement import Space
 
@@ -48,9 +47,9 @@ def _wall(rng: Generator, distance: float, ground: float, angle: float) -> list[
     return [replace(part, mesh=part.mesh.moved(rotation=turn(2, angle))) for part in parts]
 
 
-def _furniture(rng: Generator) -> list[Part]:
-    """A cabinet, a chair, a person's legs or things left on the floor."""
-    match rng.integers(4):
+def _furniture(rng: Generator, loose: bool) -> list[Part]:
+    """A cabinet, a chair, a person's legs or, if `loose`, things left on the floor."""
+    match rng.integers(3 + loose):
         case 0:
             return [_furnished(rng, box(rng.uniform((0.3, 0.3, 0.4), (0.9, 0.6, 1.3))))]
         case 1:
@@ -74,7 +73,28 @@ def _room(rng: Generator, ground: float, reach: tuple[float, float, float], clut
         for _ in range(0 if near else rng.integers(0, clutter + 1)):
             spot = turn(2, angle) @ (rng.uniform(-1.5, 1.5), distance + rng.uniform(0.3, 1.3), ground)
             yaw = turn(2, rng.uniform(0, 7))
-            parts += [replace(part, mesh=part.mesh.moved(spot, yaw)) for part in _furniture(rng)]
+            # On the surface that the objects rest on, a loose thing would be one of them.
+            parts += [replace(part, mesh=part.mesh.moved(spot, yaw)) for part in _furniture(rng, ground < -0.3)]
+    return parts
+
+
+def _marks(rng: Generator, half_x: float, half_y: float) -> list[Part]:
+    """Tape, seams, stains and rows of holes, flush with the surface: colour edges that are not objects."""
+    parts = []
+    for _ in range(rng.integers(1, 4) * (rng.random() < 0.2)):
+        x, y, width = rng.uniform(-half_x, half_x), rng.uniform(-half_y, half_y), rng.uniform(0.003, 0.025)
+        match rng.integers(4):
+            case 0:
+                mark = box((2 * half_x, width, 2e-4), (0, y, 0))
+            case 1:
+                mark = box((width, 2 * half_y, 2e-4), (x, 0, 0))
+            case 2:
+                mark = blob((4 * width, 3 * width, 4e-4), (1, 1), rng.normal(size=(6, 5)) * (3, 3, 3, 3, 0.12))
+                mark = mark.moved((0.8 * x, 0.8 * y, 0))
+            case _:
+                hole = lathe([(0, 2e-4), (width / 3 + 0.002, 2e-4)], segments=8)
+                mark = join([hole.moved((along, y, 0)) for along in np.linspace(-0.9, 0.9, 9) * half_x])
+        parts.append(Part(mark, plain(rng, 0.25)))
     return parts
 
 
@@ -86,19 +106,22 @@ def table(rng: Generator) -> Layout:
     if rng.random() < 0.1:
         back = left = right = front = float(np.hypot(half_x, half_y))
         top = cylinder(back, thickness, -thickness)
-    corners = [(x, y, -height) for x in (-0.8 * left, 0.8 * right) for y in (-0.8 * front, 0.8 * back)]
+    corners = [(x, y, -height) for x in (-0.65 * left, 0.65 * right) for y in (-0.65 * front, 0.65 * back)]
     legs = join([box((0.05, 0.05, height - thickness), corner) for corner in corners])
     parts = [_furnished(rng, top), Part(legs, plain(rng, 0.1)), *_room(rng, -height, (back, left, right), 4)]
+    parts += _marks(rng, half_x, half_y)
     if back > 1.2:  # monitors and computers at the far end, out of reach
         for _ in range(rng.integers(0, 4)):
             base = (rng.uniform(-left, right), back + rng.uniform(0, 0.3), 0)
             parts.append(Part(box(rng.uniform(0.15, 0.5, 3), base), plain(rng, 0.1)))
-    return Layout(parts, Space((half_x, half_y)), (18, 62) if rng.random() < 0.75 else (55, 90), 55)
+    elevation = (18, 62) if rng.random() < 0.75 else (55, 90)
+    return Layout(parts, Space((half_x, half_y)), elevation, 55, (0.45, 1.2) if rng.random() < 0.93 else (1.2, 2))
 
 
 def floor(rng: Generator) -> Layout:
     reach = 0.5 + rng.random(3) * 0.7
-    return Layout(_room(rng, 0, (reach[0], reach[1], reach[2]), 1), Space((0.5, 0.45)), (25, 90), 60, (0.6, 1.7))
+    parts = _room(rng, 0, (reach[0], reach[1], reach[2]), 1) + _marks(rng, 1, 1)
+    return Layout(parts, Space((0.5, 0.45)), (25, 90), 60, (0.6, 2))
 
 
 def shelf(rng: Generator) -> Layout:
@@ -112,28 +135,51 @@ def shelf(rng: Generator) -> Layout:
 
 
 def _tray(rng: Generator, half_x: float, half_y: float, height: float) -> list[Part]:
-    """A bottom and four walls that may flare, with rims, ribs and screws."""
-    wall, flare, rim = rng.uniform(0.004, 0.02), rng.uniform(0, 0.25) * (rng.random() < 0.5), rng.uniform(0.005, 0.04)
-    meshes, screws, ribs = [box((2 * half_x, 2 * half_y, 0.01), (0, 0, -0.01))], [], rng.choice([0, 0, 3, 6])
+    """A bottom and four walls that may flare, with rims, ribs, brackets and screws."""
+    wall, rim = rng.uniform(0.004, 0.025), rng.uniform(0.005, 0.05)
+    flare, ribs = rng.uniform(0, 0.7) ** 1.5 * (rng.random() < 0.6), rng.choice([0, 0, 0, 3, 6])
+    head, spots = cylinder(rng.uniform(0.004, 0.011), rng.uniform(0.002, 0.007)), rng.integers(2, 5)
+    on_wall, on_rim, on_floor, bracketed = rng.random(4) < (0.35, 0.35, 0.3, 0.2)
+    rows, inset = rng.uniform(0.15, 0.9, rng.integers(1, 3)) * height, rng.uniform(0.75, 0.95)
+    bottom, panels, screws = box((2 * half_x, 2 * half_y, 0.01), (0, 0, -0.01)), [], []
     for side, (along, out) in enumerate([(half_x, half_y), (half_y, half_x)] * 2):
-        length = 2 * (along + height * flare + wall)
+        length, places = 2 * (along + height * np.sin(flare) + wall), np.linspace(-inset, inset, spots) * along
         pieces = [box((length, wall, height), (0, wall / 2, 0)), box((length + rim, rim, 0.008), (0, rim / 2, height))]
         pieces += [box((0.01, 0.008, height), (x, 0, 0)) for x in np.linspace(-along, along, ribs)]
-        panel = join(pieces).moved((0, out, 0), turn(0, -flare))
-        meshes.append(panel.moved(rotation=turn(2, side * np.pi / 2)))
-        spot = turn(2, side * np.pi / 2) @ (along * 0.8, out * 0.8, 0)
-        screws.append(cylinder(0.007, 0.003).moved(spot))
-    parts = [_furnished(rng, *meshes)]
-    if rng.random() < 0.3:
+        fixed = [head.moved((x, 0, z), turn(0, np.pi / 2)) for x in places for z in rows] * int(on_wall)
+        fixed += [head.moved((x, rim / 2, height + 0.008)) for x in places] * int(on_rim)
+        fixed += [box((0.05, 0.006, 0.6 * height), (x, 0, 0.3 * height)) for x in (-along, along)] * int(bracketed)
+        around = turn(2, side * np.pi / 2)
+        panels.append(join(pieces).moved((0, out, 0), turn(0, -flare)).moved(rotation=around))
+        screws += [mesh.moved((0, out, 0), turn(0, -flare)).moved(rotation=around) for mesh in fixed]
+        screws += [head.moved(around @ (x, out * inset, 0)) for x in places] * int(on_floor)
+    parts = [_furnished(rng, bottom, *panels), *_marks(rng, half_x, half_y)]
+    if rng.random() < 0.35:
         parts.append(_furnished(rng, box((2 * half_x, 2 * half_y, 0.001))))
-    return parts + [Part(join(screws), plain(rng, 0))] * (rng.random() < 0.4)
+    return parts + [Part(join(screws), plain(rng, 0.1))] if screws else parts
+
+
+def _tote(rng: Generator, half_x: float, half_y: float, height: float) -> list[Part]:
+    """A moulded crate, with round corners and a rolled rim."""
+    top, lip = 1.12 + rng.uniform(0.02, 0.6) * height / half_x, rng.uniform(0.03, 0.14)
+    profile = [(0, 0), (1.05, 0), (1.12, 0.01), (top, height), (top, height), (top + lip, height)]
+    profile += [(top + lip, height), (top + lip, height - 0.02)]
+    mesh = lathe(np.multiply(profile, (half_x, 1)), rng.uniform(0.1, 0.3), 40).scaled((1, half_y / half_x, 1))
+    return [Part(mesh, plain(rng))]
 
 
 def bin_(rng: Generator) -> Layout:
-    half_x, height = rng.uniform(0.17, 0.34), rng.uniform(0.08, 0.28)
-    half_y = half_x * rng.uniform(0.65, 0.9)
-    parts = _tray(rng, half_x, half_y, height) + _room(rng, -0.012, (0.6, 0.7, 0.7), 1)
-    return Layout(parts, Space((half_x, half_y), height + 0.1), (55, 90), 180, (1.8 * half_x, 3.4 * half_x))
+    half_x, height = rng.uniform(0.17, 0.34), rng.uniform(0.06, 0.28)
+    half_y = half_x * rng.uniform(0.62, 0.9)
+    parts = (_tray if rng.random() < 0.75 else _tote)(rng, half_x, half_y, height)
+    if rng.random() < 0.4:  # on a bench, or in a frame of rails
+        bench = rng.uniform(0.15, 0.8, 2) + (2 * half_x, 2 * half_y)
+        parts += [_furnished(rng, box((*bench, 0.03), (0, 0, -0.042))), *_room(rng, -0.7, (0.8, 0.9, 0.9), 2)]
+        rails = [box((0.04, 2, 0.04), (side * bench[0] / 2, 0, -0.012)) for side in (-1, 1)]
+        parts += [Part(join(rails), plain(rng, 0.1))] * (rng.random() < 0.4)
+    else:
+        parts += _room(rng, -0.012, (0.6, 0.7, 0.7), 1)
+    return Layout(parts, Space((half_x, half_y), height + 0.1), (55, 90), 180, (1.7 * half_x, 4.2 * half_x))
 
 
 def drawer(rng: Generator) -> Layout:
@@ -161,29 +207,10 @@ def cart(rng: Generator) -> Layout:
     return Layout(parts, Space((half_x - 0.02, half_y - 0.02)), (25, 70), 50)
 
 
-def robot_arm(rng: Generator, target: np.ndarray) -> list[Part]:
-    """Links, joints and a two-finger hand that reach in from one side and hover over the objects."""
-    side = turn(2, rng.uniform(-2, 2))[:, 1]
-    wrist = target * (1, 1, 0) + side * rng.uniform(0.05, 0.3) + (0, 0, rng.uniform(0.25, 0.42))
-    base = side * rng.uniform(0.5, 0.8)
-    joints = np.array(
-        [base - (0, 0, 0.7), base + (0, 0, 0.2), (base + wrist) / 2 + (0, 0, 0.4), wrist + (0, 0, 0.1), wrist]
-    )
-    radius, paint, trim = rng.uniform(0.03, 0.055), plain(rng, 0.25), plain(rng, 0.2)
-    links = [tube(np.linspace(a, b, 3), radius) for a, b in pairwise(joints)]
-    knuckles = [blob([radius * 2.7] * 3, (0.5, 1)).moved(joint) for joint in joints[1:-1]]
-    opening = rng.uniform(0.015, 0.05)
-    hand = [box((0.14, 0.05, 0.05), (0, 0, -0.05))] + [
-        box((0.014, 0.02, 0.07), (x, 0, -0.12)) for x in (-opening, opening)
-    ]
-    gripper = join(hand).moved(wrist, turn(2, rng.uniform(0, 7)))
-    return [Part(join(links), paint), Part(join(knuckles), paint if rng.random() < 0.5 else trim), Part(gripper, trim)]
-
-
 LAYOUTS: dict[str, tuple[Callable[[Generator], Layout], float]] = {  # with each one's share of the scenes
-    "table": (table, 0.66),
+    "table": (table, 0.64),
     "floor": (floor, 0.1),
-    "bin": (bin_, 0.13),
+    "bin": (bin_, 0.15),
     "shelf": (shelf, 0.07),
     "drawer": (drawer, 0.04),
     # Only when asked for by name, so that a validation set can have places that training never saw.

@@ -81,7 +81,7 @@ def box(size: ArrayLike, base: ArrayLike = (0, 0, 0)) -> Mesh:
 
 
 def _signed_power(values: np.ndarray, exponent: float) -> np.ndarray:
-    return np.sign(values) * np.abs(values) ** exponent
+    return np.sign(values) * np.abs(values.round(9)) ** exponent  # a root of sin(2 pi) would open a seam
 
 
 def lathe(profile: ArrayLike, roundness: float = 1.0, segments: int = 24) -> Mesh:

@@ -170,9 +170,84 @@ def gadget(rng: Generator) -> list[Part]:
     return _resting(rng, parts, 0.3)
 
 
+def _inked(rng: Generator, meshes: list[Mesh]) -> list[Part]:
+    """The pieces of a moulded product: most in the body's colour, the rest in one or two others."""
+    finishes = [_finish(rng, 0.25), plain(rng, 0.15), plain(rng)]
+    return [Part(mesh, finishes[rng.choice(3, p=[0.55, 0.35, 0.1])]) for mesh in meshes]
+
+
+def drill(rng: Generator) -> list[Part]:
+    """Drills, hair dryers and spray guns: a barrel on a grip on a foot."""
+    height, length, girth = rng.uniform(0.11, 0.2), rng.uniform(0.1, 0.19), rng.uniform(0.04, 0.065)
+    lean, top = rng.uniform(0, 0.03), (0.15 * length, 0, height)
+    meshes = [
+        blob((length, girth, girth * rng.uniform(1, 1.3)), (rng.uniform(0.4, 1), 0.4)).moved(top),
+        tube(np.linspace((-lean, 0, 0.02), (0, 0, height), 4), girth * rng.uniform(0.3, 0.42)),
+        tube(np.linspace(top, (length * rng.uniform(0.7, 0.95), 0, height), 3), girth * rng.uniform(0.15, 0.35)),
+        blob(rng.uniform((0.05, 0.045, 0.025), (0.12, 0.08, 0.06)), (0.3, 0.3)).moved((0.01 - lean, 0, 0.02)),
+    ]
+    return _resting(rng, _inked(rng, meshes), 0.5, 0)
+
+
+def jug(rng: Generator) -> list[Part]:
+    """Pitchers, kettles and pans."""
+    radius, pan = rng.uniform(0.05, 0.09), rng.random() < 0.25
+    height = rng.uniform(0.04, 0.1) if pan else rng.uniform(0.12, 0.25)
+    parts = _vessel(rng, radius, height, rng.uniform(0.7, 1.25), rng.uniform(0.6, 1.4))
+    trim = parts[0].material if rng.random() < 0.55 else plain(rng, 0.3)
+    angle = np.linspace(-1.7, 1.7, 9)
+    reach = radius + (0.06 * (angle + 1.7) if pan else rng.uniform(0.03, 0.06) * np.cos(angle))
+    path = np.column_stack([reach, 0 * angle, height * (0.85 if pan else 0.6 + 0.3 * np.sin(angle)) + 0 * angle])
+    parts.append(Part(tube(path, rng.uniform(0.007, 0.013)), trim))
+    if rng.random() < 0.6:
+        knob = height + rng.uniform(0.005, 0.03)
+        parts.append(
+            Part(lathe([(radius * 1.03, height), (0.015, knob), (0.018, knob + 0.015), (0, knob + 0.015)]), trim)
+        )
+    return _resting(rng, parts, 0.08, 0.03)
+
+
+def food_box(rng: Generator) -> list[Part]:
+    """A tub whose lid overhangs it, most often in another colour."""
+    radius, height, roundness = rng.uniform(0.04, 0.12), rng.uniform(0.03, 0.1), rng.choice([0.2, 0.35, 1])
+    body = _vessel(rng, radius, height, rng.uniform(0.75, 0.95), 1, roundness)[0]
+    lid = cylinder(radius + rng.uniform(0.002, 0.008), rng.uniform(0.005, 0.018), height - 0.003, roundness)
+    squash = (1, rng.uniform(0.55, 1) if roundness < 1 else 1, 1)
+    parts = [body, Part(lid, _finish(rng, 0.35))]
+    return _resting(rng, [replace(part, mesh=part.mesh.scaled(squash)) for part in parts], 0.03)
+
+
+def hinged(rng: Generator) -> list[Part]:
+    """Staplers, pliers and clamps: two bars that meet at one end."""
+    size = rng.uniform((0.09, 0.015, 0.01), (0.2, 0.045, 0.028))
+    bar = blob(size, (rng.uniform(0.2, 0.7), 0.3)).moved((size[0] * rng.uniform(0.25, 0.45), 0, 0))
+    upper = bar.moved((0, 0, size[2] * 0.8), turn(1, -rng.uniform(0.1, 0.45)))
+    return _resting(rng, _inked(rng, [bar, upper, blob([size[1] * 1.1] * 3, (0.6, 0.6))]), 0.5, 0)
+
+
+def plush(rng: Generator) -> list[Part]:
+    """Soft toys: a body with a head and limbs."""
+    size = rng.uniform(0.06, 0.15)
+    meshes = [blob(size * rng.uniform(0.65, 1.1, 3), (1, 1), _lumps(rng, 0.03))]
+    for share in (rng.uniform(0.5, 0.8), *rng.uniform(0.25, 0.45, rng.integers(2, 6))):
+        direction = rng.normal(size=3) * (1, 1, 0.5)
+        spot = direction / np.linalg.norm(direction) * size * (0.35 + 0.3 * share)
+        meshes.append(blob(size * share * rng.uniform(0.7, 1.4, 3), (1, 1)).moved(spot))
+    return _inked(rng, meshes)
+
+
+def ring(rng: Generator) -> list[Part]:
+    """Rolls of tape and paper."""
+    outer, height = rng.uniform(0.03, 0.065), _between(rng, 0.015, 0.12)
+    inner = outer * rng.uniform(0.3, 0.8)
+    profile = np.repeat([(inner, 0), (outer, 0), (outer, height), (inner, height), (inner, 0)], 2, axis=0)[1:-1]
+    return _resting(rng, [Part(lathe(profile), _finish(rng, 0.2))], 0.15)
+
+
 Maker = Callable[[Generator], list[Part]]
 _SHARES: dict[Maker, float] = {
-    carton: 36, book: 7, can: 16, bottle: 9, mug: 9, bowl: 9, fruit: 5, bag: 5, stick: 4, gadget: 7, cap: 1,
+    carton: 36, book: 7, can: 16, bottle: 9, mug: 9, bowl: 9, fruit: 5, bag: 5, stick: 4, gadget: 6, cap: 1,
+    drill: 4, jug: 3, food_box: 4, hinged: 2, plush: 2, ring: 1.5,
 }  # fmt: skip
 
 

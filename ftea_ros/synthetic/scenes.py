@@ -10,12 +10,13 @@ from numpy.random import Generator
 
 from ftea_ros.frame import Frame
 from ftea_ros.synthetic import sensor
-from ftea_ros.synthetic.layouts import LAYOUTS, Layout, robot_arm
+from ftea_ros.synthetic.layouts import LAYOUTS, Layout
 from ftea_ros.synthetic.meshes import join
 from ftea_ros.synthetic.objects import Part, assortment
 from ftea_ros.synthetic.placement import arrange
 from ftea_ros.synthetic.raster import Camera, rasterise
 from ftea_ros.synthetic.render import Light, View, render
+from ftea_ros.synthetic.robots import fingers, robot_arm
 
 _SMOOTH_WIDTH = 640  # smaller pictures are rendered at twice their size, so that their edges blend as real ones do
 
@@ -54,7 +55,11 @@ def compose(rng: Generator, size: tuple[int, int], layout: str | None = None, ob
     while not _can_see(camera, target, place.parts, things):
         azimuth /= 2  # walls stand to the back and the sides
         camera, target = _aim(rng, place, things, size, azimuth)
-    arm = robot_arm(rng, target) if layout != "shelf" and rng.random() < 0.07 else []
+    robot = robot_arm(rng, target) if layout != "shelf" and rng.random() < 0.12 else []
+    if robot and np.quantile(_glimpse(camera, robot), 0.95) > 1 / 0.1:  # the camera would be inside it
+        robot = []
+    if rng.random() < (0.25 if np.linalg.norm(camera.position - target) < 0.4 else 0.03):
+        robot += fingers(rng, camera)
     lights = [
         Light(
             rng.uniform(-2.2, 2.2),
@@ -66,7 +71,7 @@ def compose(rng: Generator, size: tuple[int, int], layout: str | None = None, ob
     ]
     ambient = rng.uniform(0.2, 0.9) * np.exp(rng.normal(0, 0.06, 3))
     kind = str(rng.choice(list(sensor.SENSORS), p=list(sensor.SENSORS.values())))
-    return Scene(place.parts + things + arm, lights, ambient, camera, kind)
+    return Scene(place.parts + things + robot, lights, ambient, camera, kind)
 
 
 def _aim(
@@ -79,22 +84,27 @@ def _aim(
     target = rng.normal(0, 0.08 * distance, 3) * (1, 1, 0) + (0, 0, 0.07)
     roll = rng.normal(0, 0.05) if rng.random() < 0.9 else rng.uniform(-np.pi, np.pi)
     angles = azimuth, np.radians(rng.uniform(*place.elevation)), roll
-    if things and rng.random() < 0.08:  # a wrist camera closing in on the top of the pile
-        vertices = max((part.mesh.vertices for part in things), key=lambda vertices: vertices[:, 2].max())
-        target, distance = vertices.mean(0), np.ptp(vertices, axis=0).max() / 2 + rng.uniform(0.07, 0.3)
+    if rng.random() < 0.13:  # a wrist camera closing in on the top of the pile, or on the bare surface
+        tops = [part.mesh.vertices for part in things] or [np.zeros((1, 3))]
+        vertices = max(tops, key=lambda vertices: vertices[:, 2].max())
+        target = vertices.mean(0)
+        facing = Camera.looking_at(target, 1, angles, focal, (1, 1)).rotation[:, 2]
+        distance = ((target - vertices) @ facing).max() + 0.07 * 5 ** rng.random()
     return Camera.looking_at(target, distance, angles, focal, (size[1], size[0])), target
+
+
+def _glimpse(camera: Camera, parts: list[Part]) -> np.ndarray:
+    """A small image of 1 / depth."""
+    small = replace(
+        camera, intrinsics=camera.intrinsics.scaled(1 / 8, 1 / 8), shape=(camera.shape[0] // 8, camera.shape[1] // 8)
+    )
+    return rasterise(join([part.mesh for part in parts]), small).nearness
 
 
 def _can_see(camera: Camera, target: np.ndarray, background: list[Part], things: list[Part]) -> bool:
     """Whether the camera is neither behind a wall nor pressed against something."""
-    glimpse = replace(
-        camera, intrinsics=camera.intrinsics.scaled(1 / 8, 1 / 8), shape=(camera.shape[0] // 8, camera.shape[1] // 8)
-    )
-    walls, everything = (
-        np.median(rasterise(join([part.mesh for part in parts]), glimpse).nearness)
-        for parts in (background, background + things)
-    )
-    return bool(walls * np.linalg.norm(camera.position - target) < 2 and everything < 1 / 0.06)
+    walls, everything = np.median(_glimpse(camera, background)), _glimpse(camera, background + things)
+    return bool(walls * np.linalg.norm(camera.position - target) < 2 and np.quantile(everything, 0.9) < 1 / 0.06)
 
 
 def photograph(rng: Generator, scene: Scene) -> tuple[Frame, np.ndarray]:

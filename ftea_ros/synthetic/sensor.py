@@ -9,7 +9,7 @@ from numpy.random import Generator
 from ftea_ros.synthetic.materials import smooth_noise
 from ftea_ros.synthetic.render import View
 
-SENSORS = {"structured light": 0.5, "stereo": 0.33, "time of flight": 0.12, "simulator": 0.05}  # shares of the scenes
+SENSORS = {"structured light": 0.45, "stereo": 0.38, "time of flight": 0.12, "simulator": 0.05}  # shares of the scenes
 
 
 def _noise(rng: Generator, shape: tuple[int, int], grain: float) -> np.ndarray:
@@ -23,7 +23,8 @@ def expose(rng: Generator, radiance: np.ndarray) -> np.ndarray:
     y, x = np.ogrid[-1 : 1 : shape[0] * 1j, -1 : 1 : shape[1] * 1j]
     falloff = rng.uniform(0, 0.3) * _noise(rng, shape, rng.uniform(60, 160)) - rng.uniform(0, 0.4) * (x * x + y * y)
     image = np.sqrt(radiance * np.exp(falloff, dtype=np.float32)[..., None])
-    gain = (rng.uniform(0.35, 0.75) / (image[::4, ::4].mean() + 0.02)) ** 0.75 * np.exp(rng.normal(0, 0.045, 3))
+    level = rng.uniform(0.35, 0.75) if rng.random() < 0.9 else rng.uniform(0.08, 0.35)
+    gain = (level / (image[::4, ::4].mean() + 0.02)) ** 0.75 * np.exp(rng.normal(0, 0.045, 3))
     image = cv2.GaussianBlur(cv2.transform(image, np.diag(gain * 255)), (0, 0), rng.uniform(0.3, 0.75) * pixel)
     if rng.random() < 0.4:
         amount = rng.uniform(0.2, 0.9)
@@ -45,6 +46,9 @@ def measure(rng: Generator, view: View, focal: float, sensor: str) -> np.ndarray
     lost |= _shadowed(focal * baseline / depth, from_left=rng.random() < 0.5)
     if sensor != "time of flight" and rng.random() < 0.6:  # block matching fattens whatever is in front
         depth = cv2.erode(depth, np.ones(np.rint(rng.integers(1, 4, 2) * pixel).clip(1).astype(int), np.uint8))
+    if sensor == "stereo" and rng.random() < 0.5:  # and closes the narrow gaps between things
+        gap = round(rng.uniform(3, 11) * pixel) | 1
+        depth = cv2.morphologyEx(depth, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (gap, gap)))
     depth = _misregister(rng, np.where(lost, np.float32(0), _roughen(rng, depth, typical, sensor)))
     if rng.random() < (0.7 if sensor == "structured light" else 0.3):  # the depth camera sees less than the colour one
         top, bottom, left, right = (rng.random(4) * (30, 10, 20, 34) * pixel).astype(int)
@@ -63,8 +67,8 @@ def _dropouts(rng: Generator, view: View, depth: np.ndarray, typical: float, sen
     patchy[0] = rng.uniform(1.8, 6)
     lost |= coarse + 0.3 * fine > patchy[view.labels]
     lost |= depth * (1 + 0.08 * coarse) > max(1.6 * typical, rng.uniform(2, 9))
-    if rng.random() < 0.5:
-        lost |= depth * (1 + 0.02 * fine) < rng.uniform(0.07, 0.38)
+    if rng.random() < 0.65:
+        lost |= depth * (1 + 0.02 * fine) < rng.uniform(0.07, 0.45)
     return lost
 
 
@@ -79,9 +83,9 @@ def _roughen(rng: Generator, depth: np.ndarray, typical: float, sensor: str) -> 
     shape, pixel = (depth.shape[0], depth.shape[1]), depth.shape[1] / 320
     # Cameras made for close work are finer there, so errors scale with the working distance.
     nearness, scale = 1 / depth, 1 / min(1.0, typical / 0.7)
-    smoothed = cv2.GaussianBlur(nearness, (0, 0), rng.uniform(0.6, 2.2 if sensor == "stereo" else 1.1) * pixel)
+    smoothed = cv2.GaussianBlur(nearness, (0, 0), rng.uniform(0.6, 3.2 if sensor == "stereo" else 1.1) * pixel)
     # Small steps are smeared; across large ones, only some sensors leave pixels hanging in the air.
-    bridged = rng.uniform(0.01, 0.08) if sensor != "structured light" else 0.012
+    bridged = 0.012 if sensor == "structured light" else rng.uniform(0.01, 0.13 if sensor == "stereo" else 0.08)
     nearness = np.where(np.abs(smoothed - nearness) < bridged * nearness, smoothed, nearness)
     nearness += _noise(rng, shape, 110) * rng.uniform(0, 0.003) * scale
     if sensor == "time of flight":

@@ -23,6 +23,7 @@ from ftea_ros.network.predictor import Predictor
 from ftea_ros.network.weights import NETWORKS, load_network, save_network
 from ftea_ros.sources.folders import StoredFrame
 from ftea_ros.training.data import Samples
+from ftea_ros.training.faults import own_statistics
 from ftea_ros.training.links import collect_pairs, fit_linker
 from ftea_ros.training.loss import losses
 from ftea_ros.training.optimiser import Optimiser
@@ -43,13 +44,17 @@ def train(frames: list[StoredFrame], validation: list[StoredFrame], out: Path, p
     network = _first_network(plan).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     if plan.zoom_in and isinstance(network, UcnLite):  # objects are larger in a crop
         network.clustering = replace(network.clustering, min_area=0.01, merge_distance=0.22)
+    for module in network.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.momentum = 0.03  # batches are small, and the default makes the saved statistics jump about
     optimiser, checkpoint = Optimiser(network), out / "checkpoint.pt"
     done = _resume(checkpoint, network, optimiser) if checkpoint.exists() else 0
     model: torch.nn.Module = network
     if processes > 1:
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
         model = DistributedDataParallel(network, gradient_as_bucket_view=True)
-    samples = Samples(frames, network, plan)
+    spoiled = 0 if plan.zoom_in else plan.batch // processes // 2  # the second stage never adapts
+    samples = Samples(frames, network, plan, spoiled * processes)
     order = range(done * plan.batch + rank, plan.steps * plan.batch, processes)
     loader = DataLoader(samples, plan.batch // processes, sampler=order, num_workers=plan.workers)
     reduced = choose_precision("auto", device) != torch.float32
@@ -71,7 +76,8 @@ def train(frames: list[StoredFrame], validation: list[StoredFrame], out: Path, p
 
     yield done
     for step, (inputs, targets) in enumerate(loader, done + 1):
-        with torch.autocast(device.type, torch.bfloat16, enabled=reduced):
+        network.train(not plan.settling(step))
+        with torch.autocast(device.type, torch.bfloat16, enabled=reduced), own_statistics(network, spoiled):
             fields = model(inputs.to(device), streams=True)
         terms = losses(network, fields, type(targets)(*(tensor.to(device) for tensor in targets)))
         torch.stack(list(terms.values())).sum().backward()
@@ -85,7 +91,8 @@ def train(frames: list[StoredFrame], validation: list[StoredFrame], out: Path, p
         distributed.destroy_process_group()
     if rank == 0 and done < plan.steps:
         if isinstance(network, UcnLite):
-            singles = DataLoader(samples, sampler=range(min(_LINK_FRAMES, plan.steps)), num_workers=plan.workers)
+            order = range(min(_LINK_FRAMES, plan.steps))
+            singles = DataLoader(Samples(frames, network, plan), sampler=order, num_workers=plan.workers)
             pairs = collect_pairs(Predictor(network.eval(), choose_precision("auto", device)), singles)
             fit_linker(network.linker.cpu(), *pairs)
         save(plan.steps)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _WARM_UP, _COOL_DOWN = 100, 0.6
+_SETTLING, _SETTLE_AFTER = 0.15, 500
 
 
 @dataclass(frozen=True)
@@ -24,3 +25,7 @@ class Plan:
     def rate_at(self, step: int) -> float:
         """Level at first, so that a young run can be given more steps, then falling in a line."""
         return self.learning_rate * min(1, step / _WARM_UP, (self.steps - step + 1) / (_COOL_DOWN * self.steps))
+
+    def settling(self, step: int) -> bool:
+        """Whether the source statistics are fixed by now, so that the last steps train the network as it will run."""
+        return step > max(_SETTLE_AFTER, (1 - _SETTLING) * self.steps)
