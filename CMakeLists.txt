@@ -30,7 +30,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
 )
 
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
-install(PROGRAMS scripts/segmenter DESTINATION lib/${PROJECT_NAME})
+install(PROGRAMS scripts/player scripts/segmenter DESTINATION lib/${PROJECT_NAME})
 
 if(NOT FTEA_PIP_BUILD)
   # ament_python_install_package would clash with the target that the generated messages have of this name.

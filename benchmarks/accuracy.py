@@ -67,11 +67,13 @@ def main():
     parser.add_argument("--real", type=Path, nargs="*", default=[], help="labelled frame folders")
     parser.add_argument("--count", type=int, default=60, help="generated scenes a row")
     parser.add_argument("--picture", type=Path, help="where to draw the worst generated scenes")
-    arguments, frozen, worst = parser.parse_args(), Segmenter(adapt="off"), []
+    parser.add_argument("--weights", type=Path, help="in place of the bundled ones")
+    arguments, worst = parser.parse_args(), []
+    frozen = Segmenter(arguments.weights, adapt="off")
     for folder in arguments.real:
         samples = [(frame := stored.frame(), stored.labels(frame)) for stored in list_frames(folder)]
         for options in ({"adapt": "off"}, {}, {"refine": True}):
-            show(f"{folder.name} {options}", *run(Segmenter(**options), samples))
+            show(f"{folder.name} {options}", *run(Segmenter(arguments.weights, **options), samples))
 
     def scenes(visible=0, **options):
         every = (generate((SEED, index), **options) for index in count())

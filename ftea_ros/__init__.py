@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from ftea_ros.adaptation.recipes import Recipe, recipe
     from ftea_ros.errors import InputError
     from ftea_ros.frame import Frame, Intrinsics
+    from ftea_ros.grouping.workspace import Workspace
     from ftea_ros.segmenter import Segmentation, Segmenter
 
 __version__ = "0.1.0"
-__all__ = ["Frame", "InputError", "Intrinsics", "Recipe", "Segmentation", "Segmenter", "recipe"]
+__all__ = ["Frame", "InputError", "Intrinsics", "Recipe", "Segmentation", "Segmenter", "Workspace", "recipe"]
 
 # In a checkout this folder would hide the generated `ftea_ros.msg`, which is installed elsewhere.
 __path__ = pkgutil.extend_path(__path__, __name__)
@@ -25,6 +26,7 @@ _MODULES = {
     "Recipe": "adaptation.recipes",
     "Segmentation": "segmenter",
     "Segmenter": "segmenter",
+    "Workspace": "grouping.workspace",
     "recipe": "adaptation.recipes",
 }
 

@@ -42,6 +42,11 @@ class Intrinsics:
         """The same camera after its image is resized by these factors."""
         return Intrinsics(self.fx * x, self.fy * y, (self.cx + 0.5) * x - 0.5, (self.cy + 0.5) * y - 0.5)
 
+    @property
+    def matrix(self) -> np.ndarray:
+        """K, 3 x 3."""
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
     def unproject(self, columns: np.ndarray, rows: np.ndarray, depth: np.ndarray) -> np.ndarray:
         """3 x N: the x, y and z of these pixels in the optical frame."""
         return np.array([(columns - self.cx) / self.fx * depth, (rows - self.cy) / self.fy * depth, depth])
@@ -99,6 +104,11 @@ class Frame:
     def shape(self) -> tuple[int, int]:
         """Height and width."""
         return self.rgb.shape[0], self.rgb.shape[1]
+
+    def locate(self, columns: np.ndarray, rows: np.ndarray, depth: np.ndarray) -> np.ndarray:
+        """3 x N: where these pixels lie, in the frame that 3D results are wanted in."""
+        points = self.intrinsics.unproject(columns, rows, depth)
+        return points if self.pose is None else self.pose[:3, :3] @ points + self.pose[:3, 3:]
 
     def millimetres(self) -> np.ndarray:
         """The depth as uint16, the way that files and drivers hold it."""

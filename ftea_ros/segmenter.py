@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from ftea_ros.adaptation import saved
 from ftea_ros.adaptation.adapter import Adapter
-from ftea_ros.adaptation.lesson import Lesson
+from ftea_ros.adaptation.frames import FrameLesson, adapting_parts
 from ftea_ros.adaptation.recipes import Recipe, recipe
 from ftea_ros.adaptation.status import Status
 from ftea_ros.errors import InputError
@@ -19,6 +19,7 @@ from ftea_ros.frame import Frame
 from ftea_ros.grouping.instances import Instance, describe
 from ftea_ros.grouping.masks import find_masks
 from ftea_ros.grouping.tracking import Tracker
+from ftea_ros.grouping.workspace import Workspace
 from ftea_ros.grouping.zoom import zoom_in
 from ftea_ros.network.base import Inputs
 from ftea_ros.network.devices import choose_device, choose_precision
@@ -45,6 +46,7 @@ class Segmenter:
         refine: whether a second network zooms in on each mask. It is slower, and never adapts.
         refine_weights: that network's file. None gives the bundled one.
         min_valid_depth: masks with a smaller share of depth are dropped. UCN uses 0.8, which also erases glass.
+        workspace: objects outside it are left out.
     """
 
     def __init__(
@@ -56,10 +58,11 @@ class Segmenter:
         refine: bool = False,
         refine_weights: Path | str | None = None,
         min_valid_depth: float = 0.0,
+        workspace: Workspace | None = None,
     ) -> None:
         if not 0 <= min_valid_depth <= 1:
             raise InputError(f"min_valid_depth is a share from 0 to 1, not {min_valid_depth}.")
-        self._min_valid_depth = min_valid_depth
+        self.min_valid_depth, self.workspace = min_valid_depth, workspace or Workspace()
         self.recipe = adapt if isinstance(adapt, Recipe) else recipe(adapt)
         self.device = choose_device(device)
         self.dtype = choose_precision(precision, self.device)
@@ -72,7 +75,9 @@ class Segmenter:
             Predictor(load_network(refine_weights or BUNDLED_ZOOM).to(self.device), self.dtype) if refine else None
         )
         self._tracker = Tracker()
-        self._adapter = Adapter(self.network, self.recipe, self.dtype, on_change=self._predictor.follow)
+        self._adapter = Adapter(
+            self.network, adapting_parts(self.network, self.recipe), self.recipe, self._predictor.follow
+        )
 
     @property
     def refines(self) -> bool:
@@ -103,16 +108,24 @@ class Segmenter:
         for label, window in masks.windows.items():
             mask = masks.labels[window] == label
             instance = describe(frame, mask, window, ids[label], masks.scores[label])
-            if instance.valid_depth >= self._min_valid_depth:
+            if instance.valid_depth >= self.min_valid_depth and self.workspace.holds(instance.centroid, frame.pose):
                 instances.append(instance)
                 np.copyto(labels[window], instance.id, where=mask)
         if not aside:
-            self._adapter.offer(Lesson(inputs, frame.ignore))
+            reduced = self.dtype == torch.bfloat16
+            self._adapter.offer(FrameLesson(self.network, inputs, frame.ignore, len(ids), reduced, self.recipe.head))
         return Segmentation(labels, instances)
 
     def adapt(self) -> Status:
         """Learn from the last frame given to `segment`. The change holds from the next one."""
         return self._adapter.step()
+
+    def pause(self) -> None:
+        """Until `resume`, `adapt` changes nothing. What was learned stays in use."""
+        self._adapter.pause(True)
+
+    def resume(self) -> None:
+        self._adapter.pause(False)
 
     @torch.no_grad()
     def embed(self, frame: Frame) -> np.ndarray:
@@ -145,10 +158,10 @@ class Segmenter:
 
     def load_state(self, path: Path | str) -> None:
         """Carry on from `save_state`. Another model's state, or a damaged file, is refused and changes nothing."""
-        self._adapter.restore(saved.read(Path(path).expanduser(), self.weights_hash, like=self._adapter.state()))
+        self._adapter.restore(saved.read(Path(path).expanduser(), self.weights_hash, self._adapter.norms.source))
 
     def _prepare(self, frame: Frame) -> tuple[Inputs, tuple[int, int]]:
         if not isinstance(frame, Frame):
             raise InputError(f"Expected Frame(rgb, depth, intrinsics), got {type(frame).__name__}.")
         shape = self.network.working_shape(frame.shape)
-        return Inputs.of(frame, shape).to(self.device), shape
+        return Inputs.of(frame, shape, mend=self.network.mends).to(self.device), shape

@@ -16,9 +16,13 @@ TOPICS = {
     "camera_info": ("color/camera_info", "The colour CameraInfo, if it is not beside the images."),
     "depth_camera_info": ("depth/camera_info", "The depth CameraInfo, if it is not beside the images."),
     "points": ("points", "An organised cloud, for use_points:=true."),
+    "ignore_mask": ("ignore_mask", "The mask of the robot's own body, for use_ignore_topic:=true."),
 }
 OVERRIDES = {
     **dict.fromkeys(("weights", "device", "adapt", "refine_weights", "color_transport", "depth_transport"), str),
+    **dict.fromkeys(("target_frame", "ignore_file", "state_file"), str),
+    **dict.fromkeys(("on_demand", "use_ignore_topic"), bool),
+    "max_rate": float,
     **dict.fromkeys(("refine", "use_points", "ucn_topics", "autostart", "use_sim_time"), bool),
 }
 
@@ -44,7 +48,9 @@ def nodes(context):
         remappings=[(TOPICS[name][0], topic) for name, topic in topics.items()],
         **common,
     )
-    frame = given.get("fixed_frame", preset.frame if preset else "camera_color_optical_frame")
+    frame = given.get(
+        "fixed_frame", given.get("target_frame", preset.frame if preset else "camera_color_optical_frame")
+    )
     rviz = Node(
         package="rviz2",
         executable="rviz2",

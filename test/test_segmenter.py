@@ -60,7 +60,8 @@ def test_any_size_works(frozen, size):
 
 
 def test_a_crop_whose_principal_point_is_outside_it(frozen, scenes):
-    (frame, truth), k = scenes[0], scenes[0][0].intrinsics
+    frame, truth = max(scenes, key=lambda scene: np.count_nonzero(np.bincount(scene[1][:, 330:].ravel()) > 2000))
+    k = frame.intrinsics
     crop = Frame(frame.rgb[:, 330:], frame.depth[:, 330:], replace(k, cx=k.cx - 330))
     assert score(frozen.segment(crop).labels > 0, truth[:, 330:] > 0)["overlap_f"] > 75
 

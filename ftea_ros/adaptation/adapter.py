@@ -3,106 +3,231 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 import torch
+from torch import Tensor, nn
 
 from ftea_ros.adaptation.batch_norms import BatchNorms, divergence
-from ftea_ros.adaptation.guard import Guard
-from ftea_ros.adaptation.lesson import Lesson, losses
+from ftea_ros.adaptation.guard import Guard, check_is_due, collapse
+from ftea_ros.adaptation.learned import Learned
+from ftea_ros.adaptation.lesson import NO_OBJECT, Lesson, Scores
+from ftea_ros.adaptation.objectives import ckd, confident, consistency, neo
 from ftea_ros.adaptation.recipes import Recipe
 from ftea_ros.adaptation.saved import State
+from ftea_ros.adaptation.statistics import Statistics
 from ftea_ros.adaptation.status import Status
-from ftea_ros.network.base import Fields, Network
+from ftea_ros.errors import InputError
+from ftea_ros.network.normalisation import blend
+
+# It is told the layers that take a share of each frame's own statistics, and whether only those that adapt changed.
+Listener = Callable[[Mapping[nn.BatchNorm2d, Tensor], Sequence[nn.Module] | None], None]
+
+
+class _NothingLearnedError(Exception):
+    """Its text is the reason, for an operator."""
 
 
 class Adapter:
-    """Changes a network's BatchNorm, and nothing else. `on_change` hears of each change once it is whole."""
+    """Changes the `parts` of a network, and nothing else. `on_change` hears of each change once it is whole."""
 
     def __init__(
-        self, network: Network, recipe: Recipe, dtype: torch.dtype, on_change: Callable[[Network], None]
+        self,
+        network: nn.Module,
+        parts: Sequence[Sequence[nn.Module]],
+        recipe: Recipe,
+        on_change: Listener = lambda *_: None,
     ) -> None:
-        self._network, self._recipe, self._on_change = network, recipe, on_change
-        # float16 would need loss scaling, so a learning pass is in bfloat16 or float32.
-        self._reduced = dtype == torch.bfloat16
-        streams = dict(zip(network.backbones(), (recipe.rgb, recipe.depth), strict=True))
-        self._norms = BatchNorms(network, [part for part in network.children() if streams.get(part, recipe.head)])
-        self._camera = self._norms.source[:2].clone()  # a moving average of the frames' statistics
-        self._guard, self._lock = Guard(), threading.Lock()
+        self._recipe, self._on_change = recipe, on_change
+        self.norms = norms = BatchNorms(network, parts)
+        learning = [module for part in parts for module in part] if recipe.kernels else norms.layers
+        self._learned = Learned(parameter for module in learning for parameter in module.parameters())
+        self._lock, self._paused = threading.Lock(), False
         self._lessons: list[Lesson] = []
-        self._unlearned = self.status = Status(recipe.name, "waiting" if recipe.learns else "off")
+        self._status = Status(recipe.name, "off")
+        self.restore(State(norms.source, norms.source[:2], 0, {}))
+
+    @property
+    def status(self) -> Status:
+        if self._paused and self._recipe.learns:
+            return replace(self._status, state="paused", reason="Adaptation was paused. What was learned stays.")
+        return self._status
+
+    def pause(self, paused: bool) -> None:
+        with self._lock:  # so that no update lands after this returns
+            self._paused = paused
 
     def offer(self, lesson: Lesson) -> None:
         """Make this the frame that the next step learns from. It never blocks."""
         self._lessons = [lesson]
 
+    def observing(self) -> AbstractContextManager[Tensor]:
+        """Passes within this use the frame's own statistics: all of them, or an instant recipe's share."""
+        return self.norms.observing(self._statistics.beta if self._recipe.instant else None)
+
     def step(self) -> Status:
         with self._lock:
-            self.status = self._next_status()
+            lessons, self._lessons = self._lessons, []
+            if self._recipe.learns and not self._paused:
+                self._status = self._next_status(lessons)
             return self.status
 
     def state(self) -> State:
         with self._lock:
-            return State(self._norms.values.clone(), self._camera.clone(), self.status.steps)
+            norms, recipe = self.norms, self._recipe
+            camera, beta = self._camera.clone(), torch.zeros_like(self._camera[0])
+            camera[:, norms.columns], beta[norms.columns] = self._statistics
+            extras = {"beta": beta}
+            extras |= {"weights": self._learned.read()} if recipe.kernels else {}
+            extras |= {"student": self._student} if recipe.teacher else {}
+            return State(norms.values.clone(), camera, self._status.steps, extras)
 
     def restore(self, state: State, resets: int = 0) -> None:
+        norms, recipe, learned = self.norms, self._recipe, self._learned
+        extras = {name: tensor.to(norms.values) for name, tensor in state.extras.items()}
+        for name, used in (("weights", recipe.kernels), ("student", recipe.teacher)):
+            if name in extras and not (used and extras[name].shape == learned.source.shape):
+                raise InputError(f"The state is of a recipe in which other weights learn than in {recipe.name}.")
         with self._lock:
-            self._norms.values.copy_(state.values)
-            self._camera.copy_(state.camera)
-            self._guard = Guard()
-            self._lessons.clear()
-            self._on_change(self._network)
-            self.status = replace(
-                self._unlearned, steps=state.steps, distance=self._distance(), resets=self.status.resets + resets
+            learned.write(extras.get("weights", learned.source))
+            norms.values.copy_(state.values)
+            self._student = extras.get("student", learned.read())
+            self._camera = state.camera.to(norms.values).clone()
+            beta = extras.get("beta", torch.zeros_like(self._camera[0]))[norms.columns]
+            self._statistics = Statistics(
+                self._camera[:, norms.columns], beta if recipe.alpha else 0 * beta + recipe.beta
             )
+            self._guard, self._lessons = Guard(), []
+            self._announce(None)
+            self._status = Status(
+                recipe.name, "waiting" if recipe.learns else "off", steps=state.steps,
+                distance=learned.distance(learned.read()), resets=self._status.resets + resets,
+            )  # fmt: skip
 
     def reset(self) -> None:
-        self.restore(State(self._norms.source, self._norms.source[:2], 0), resets=1)
+        self.restore(State(self.norms.source, self.norms.source[:2], 0, {}), resets=1)
 
-    def _distance(self) -> float:
-        return float((self._norms.values[2:] - self._norms.source[2:]).square().mean().sqrt())
+    def _announce(self, changed: Sequence[nn.Module] | None) -> None:
+        self._on_change(self.norms.split(self._statistics.beta) if self._recipe.instant else {}, changed)
 
-    def _next_status(self) -> Status:
-        if not self._recipe.learns:
-            return self.status
-        if self._recipe.finished(self.status.steps):
-            return replace(self.status, state="finished", reason="The recipe has run its course. Reset to start again.")
-        if not self._lessons:
-            return replace(self.status, state="waiting", reason="No new frame has been segmented.")
-        lesson = self._lessons.pop()
-        objection = self._guard.objection(lesson.inputs) if self._recipe.guard else None
-        outcome = objection or self._learn(lesson)
-        return replace(self.status, state="skipped", reason=outcome) if isinstance(outcome, str) else outcome
+    def _next_status(self, lessons: list[Lesson]) -> Status:
+        if self._recipe.finished(self._status.steps):
+            return replace(
+                self._status, state="finished", reason="The recipe has run its course. Reset to start again."
+            )
+        if not lessons:
+            return replace(self._status, state="waiting", reason="No new frame has been segmented.")
+        values, weights = self.norms.values.clone(), self._learned.read()
+        try:
+            # Callers often wrap their whole loop in inference_mode or no_grad.
+            with torch.inference_mode(False), torch.no_grad():
+                status = self._learn(lessons[0], weights)
+        except BaseException as error:  # whatever stopped the step, none of it stays
+            self._learned.write(weights)
+            self.norms.values.copy_(values)
+            if not isinstance(error, _NothingLearnedError | FloatingPointError):
+                raise
+            reason = str(error) or "An output or update was not finite. Lower learning_rate, or use precision float32."
+            if reason == NO_OBJECT and self._recipe.guard and not self._recipe.instant:
+                self._retreat(weights)
+            return replace(self._status, state="skipped", reason=reason)
+        self._announce(None if self._recipe.kernels else self.norms.layers)
+        return status
 
-    @torch.inference_mode(False)  # callers often wrap their whole loop in inference_mode or no_grad
-    def _learn(self, lesson: Lesson) -> Status | str:
-        """The status after an update, or the reason why there was none."""
-        recipe, norms, step = self._recipe, self._norms, self.status.steps + 1
-        rate = recipe.rate_at(step)
+    def _retreat(self, weights: Tensor) -> None:
+        """Go half of the way back to the source. What was learned may be why nothing is seen, and then no frame
+        would ever be learned from to put it right.
+        """
+        norms, source = self.norms, self.norms.source[:2, self.norms.columns]
+        if self._status.steps:
+            self._statistics = Statistics(self._statistics.camera.lerp(source, 0.5), self._statistics.beta)
+            norms.values[:2, norms.columns] = norms.values[:2, norms.columns].lerp(source, 0.5)
+            self._learned.write(weights.lerp(self._learned.source, 0.5))
+            self._announce(None if self._recipe.kernels else norms.layers)
 
-        def forward() -> Fields:
-            with torch.autocast(norms.values.device.type, torch.bfloat16, enabled=self._reduced):
-                return self._network(lesson.inputs, streams=True)
-
-        with torch.set_grad_enabled(rate > 0):
-            fields, seen = norms.observe(forward)
-            if not (seen.isfinite().all() and fields.fused.isfinite().all()):
-                return "The network's output was not finite. Try precision float32."
-            terms = losses(self._network, fields, lesson, recipe, seed=step)
-            if terms is None:
-                return "No object is in view."
-            gradient = norms.gradient(recipe.neo_weight * terms.neo + recipe.ckd_weight * terms.ckd) if rate > 0 else 0
-        source = norms.source[:, norms.columns]
-        camera = self._camera[:, norms.columns].lerp(seen, recipe.momentum)
-        affine = norms.values[2:, norms.columns].lerp(source[2:], recipe.pull) - rate * gradient
-        if not affine.isfinite().all():
-            return "The update was not finite, and was not applied. Lower the learning rate."
-        self._camera[:, norms.columns] = camera
-        norms.values[:, norms.columns] = torch.cat([source[:2].lerp(camera, recipe.beta), affine])
-        self._on_change(self._network)
-        shift = float(divergence(source[:2], seen).mean())
+    def _learn(self, lesson: Lesson, weights: Tensor) -> Status:
+        recipe, norms, learned, step = self._recipe, self.norms, self._learned, self._status.steps + 1
+        if recipe.guard:
+            seen = self._admit(lesson)
+        views = self._teacher_views(lesson, step) if recipe.teacher else []
+        student = self._student if recipe.teacher else weights
+        # A guarded recipe has its new statistics by now, so it learns in the very network that will be in use.
+        as_served = recipe.guard and not recipe.instant
+        with (
+            nullcontext(seen) if as_served else self.observing() as seen,
+            torch.set_grad_enabled(recipe.rate_at(step) > 0),
+        ):
+            scores = _some(lesson.scores(step, streams=recipe.ckd_weight > 0))
+            loss, figures = _loss(scores, views, recipe)
+        statistics = self._use(seen, lesson)
+        student = learned.stepped(student, learned.gradient(loss), recipe, step)
+        if not student.isfinite().all():
+            raise FloatingPointError
+        before, weights = weights, student.lerp(weights, recipe.teacher)
+        learned.write(weights)
+        fault = None
+        if recipe.guard and check_is_due(step, weights - before) and (fault := self._collapse(lesson, weights)):
+            student = weights = learned.source
+            learned.write(weights)
+        self._statistics, self._student = statistics, student
         return Status(
-            recipe.name, "adapting", "", step, terms.neo.item(), terms.ckd.item(),
-            shift, recipe.beta, terms.kept, self._distance(), self.status.resets,
+            recipe.name, "rolled back" if fault else "adapting", fault or "", step, **figures,
+            shift=float(divergence(norms.source[:2, norms.columns], seen).mean()), beta=float(statistics.beta.mean()),
+            distance=learned.distance(weights), resets=self._status.resets + bool(fault),
         )  # fmt: skip
+
+    def _admit(self, lesson: Lesson) -> Tensor:
+        """The statistics of a frame that the guard lets through, which are in use from here on."""
+        if objection := self._guard.objection(lesson):
+            raise _NothingLearnedError(objection)
+        with self.observing() as seen:
+            lesson.survey()
+        if self._guard.is_repeat(lesson, self._statistics.shortfall(self.norms, seen, self._recipe, lesson.roughness)):
+            raise _NothingLearnedError("The view has not changed since the last update.")
+        self._use(seen, lesson)
+        return seen
+
+    def _use(self, seen: Tensor, lesson: Lesson) -> Statistics:
+        """Put into the network the statistics that follow from this frame's."""
+        if not seen.isfinite().all():
+            raise FloatingPointError
+        norms, statistics = self.norms, self._statistics.after(self.norms, seen, self._recipe, lesson.roughness)
+        if not self._recipe.instant:
+            norms.values.data[:2, norms.columns] = blend(norms.source[:2, norms.columns], *statistics)
+        return statistics
+
+    def _teacher_views(self, lesson: Lesson, step: int) -> list[Tensor]:
+        """The answers of the network in use. It then makes way for the student."""
+        with self.observing():
+            views = [_some(lesson.scores(step, streams=False)).fused, *lesson.augmented_scores()]
+        self._learned.write(self._student)
+        return views
+
+    def _collapse(self, lesson: Lesson, weights: Tensor) -> str | None:
+        """The source weights are the yardstick, under the new statistics: under their own, a real shift blinds them."""
+        labels = []
+        for vector in (self._learned.source, weights):
+            self._learned.write(vector)
+            with self.observing() if self._recipe.instant else nullcontext():
+                labels.append(lesson.labels())
+        return collapse(*labels)
+
+
+def _some(scores: Scores | None) -> Scores:
+    if scores is None:
+        raise _NothingLearnedError(NO_OBJECT)
+    return scores
+
+
+def _loss(scores: Scores, views: list[Tensor], recipe: Recipe) -> tuple[Tensor, dict[str, float]]:
+    """The recipe's loss over the pixels that pass its filter, and the figures that the status shows of it."""
+    kept = confident(scores.sharpness * scores.fused.detach(), recipe.threshold).float()
+    share = kept / kept.sum().clamp(min=1)
+    entropy = share @ neo(scores.fused / recipe.neo_temperature, recipe.k)
+    across = share @ ckd(scores.fused, *scores.streams, recipe.temperature) if scores.streams else kept.new_zeros(())
+    loss = recipe.neo_weight * entropy + recipe.ckd_weight * across
+    if views:
+        loss = loss + share @ consistency(scores.fused, views, recipe.temperature)
+    return loss, {"neo": entropy.item(), "ckd": across.item(), "kept_pixels": scores.usable * float(kept.mean())}

@@ -1,50 +1,46 @@
-"""What one frame has to teach."""
+"""What adaptation needs of one frame, whatever the network. `frames` and `classes` each supply it."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-import cv2
-import numpy as np
-import torch
 from torch import Tensor
 
-from ftea_ros.adaptation.objectives import ckd, neo, similarities
-from ftea_ros.adaptation.recipes import Recipe
-from ftea_ros.grouping.cells import group_cells
-from ftea_ros.network.base import Fields, Inputs, Network
 
-_CELLS = 1536  # the losses are means, so a random draw of cells estimates them without bias
+NO_OBJECT = "No object is in view."
 
 
-class Lesson(NamedTuple):
-    inputs: Inputs
-    ignore: np.ndarray | None  # at the frame's own size
+class Scores(NamedTuple):
+    """N pixels' scores for K classes or clusters."""
+
+    fused: Tensor
+    streams: tuple[Tensor, Tensor] | None  # from colour alone and depth alone
+    sharpness: float  # times this, they are logits whose entropy means something
+    usable: float  # the share of the frame that the pixels were drawn from
 
 
-class Losses(NamedTuple):
-    neo: Tensor
-    ckd: Tensor
-    kept: float  # the share of cells that could be drawn
+class Lesson(Protocol):
+    """Each method runs the network as it stands."""
 
+    @property
+    def picture(self) -> Tensor:
+        """B x C x H x W floats, for the guard."""
 
-def losses(network: Network, fields: Fields, lesson: Lesson, recipe: Recipe, seed: int) -> Losses | None:
-    """NEO and CKD over the frame's own clusters, the background among them. None if there is only one."""
-    assert fields.rgb is not None and fields.depth is not None
-    with torch.no_grad():
-        clusters = group_cells(network, fields.fused[0]).scores.max(-1).indices
-    usable = np.arange(clusters.numel())
-    if lesson.ignore is not None:
-        touched = cv2.resize(lesson.ignore.astype(np.float32), clusters.shape[::-1], interpolation=cv2.INTER_AREA)
-        usable = np.flatnonzero(touched == 0)
-    cells = torch.from_numpy(np.random.default_rng(seed).permutation(usable)[:_CELLS]).to(clusters.device)
-    present, members = clusters.flatten()[cells].unique(return_inverse=True)
-    if len(present) < 2:
-        return None
-    fused, rgb, depth = (
-        similarities(network.embed(field[0].flatten(0, 1)[cells]), members)
-        for field in (fields.fused, fields.rgb, fields.depth)
-    )
-    return Losses(
-        neo(fused, recipe.k).mean(), ckd(fused, rgb, depth, recipe.temperature).mean(), len(usable) / clusters.numel()
-    )
+    @property
+    def roughness(self) -> float:
+        """Of its depth, as a multiple of the most that a sound camera shows. 0 if it has none."""
+
+    def objection(self) -> str | None:
+        """Why this frame is not fit to learn from, in words for an operator."""
+
+    def survey(self) -> None:
+        """Run the layers that adapt, so that they can be observed."""
+
+    def labels(self) -> Tensor:
+        """Each pixel's class or cluster."""
+
+    def scores(self, seed: int, streams: bool) -> Scores | None:
+        """None if all of the frame is one class. Later calls keep the first one's pixels and clusters."""
+
+    def augmented_scores(self) -> list[Tensor]:
+        """Those pixels' fused scores in changed copies of the frame."""

@@ -1,9 +1,10 @@
-"""FTEA's two losses (Zhang et al., 2023), as pure functions. Equation numbers are the paper's."""
+"""The losses, as pure functions. Equation numbers are FTEA's (Zhang et al., 2023)."""
 
 from __future__ import annotations
 
 import math
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -34,3 +35,15 @@ def ckd(fused: Tensor, rgb: Tensor, depth: Tensor, temperature: float = 1.0) -> 
     teacher = (fused.detach() / temperature).log_softmax(1)
     students = (rgb / temperature).log_softmax(1) + (depth / temperature).log_softmax(1)
     return (teacher.exp() * (teacher - students / 2)).sum(1)
+
+
+def confident(logits: Tensor, threshold: float) -> Tensor:
+    """The continual paper's filter: which of N pixels have at most this share of the most entropy that K allow."""
+    entropy = -(logits.softmax(1) * logits.log_softmax(1)).sum(1)
+    return entropy.clamp(max=math.log(logits.shape[1])) <= threshold * math.log(logits.shape[1]) + 1e-6
+
+
+def consistency(student: Tensor, views: list[Tensor], temperature: float) -> Tensor:
+    """CoTTA's loss for each of N pixels: the cross-entropy against the teacher's mean answer over several views."""
+    teacher = torch.stack(views).div(temperature).softmax(2).mean(0)
+    return functional.cross_entropy(student / temperature, teacher, reduction="none")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 import typer
@@ -28,6 +29,7 @@ app.command()(doctor.doctor)
 _NO_ROS = "ROS 2 is needed. Source yours or, on a machine with none, run in the checkout: pip install '.[ros]'"
 _FIXES = {
     "numba": "The scene generator is an extra. Run in the checkout: pip install '.[synth]'",
+    "distributed": "Clusters are an extra. Run in the checkout: pip install '.[cluster]'",
     "matplotlib": "Training is an extra. Run in the checkout: pip install '.[train]'",
     **dict.fromkeys(("rclpy", "diagnostic_msgs", "sensor_msgs", "std_srvs", "visualization_msgs"), _NO_ROS),
     "ftea_ros.msg": "The messages were not built. In a ROS 2 install, build with colcon and source the workspace. "
@@ -36,6 +38,8 @@ _FIXES = {
 
 
 def main() -> None:
+    # NumPy's matrices here are tiny, and its idle threads would spin on the cores that torch and the robot need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = sys.argv[1:]
     ours = (
         arguments.index("--ros-args")

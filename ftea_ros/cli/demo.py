@@ -1,14 +1,8 @@
 from __future__ import annotations
 
 import contextlib
-import json
-import os
-import signal
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +11,7 @@ from typer import Argument, Option
 
 from ftea_ros.cli import options, terminal
 from ftea_ros.errors import InputError
-from ftea_ros.ros.profiles import stay_local
+from ftea_ros.ros.children import parameter_arguments, private_arguments, running
 
 _START_LIMIT = 120  # seconds; a Jetson takes a while to load torch
 _SCENES = 12
@@ -33,32 +27,26 @@ def demo(
     adapt: options.Adapt = "continual",
     refine: options.Refine = False,
     refine_weights: options.RefineWeights = None,
+    camera: options.Camera = None,
+    colour: options.ColourTopic = None,
+    depth: options.DepthTopic = None,
 ) -> None:
     """Run a player and the node as two ROS 2 processes, show how they do, and save a picture."""
-    # On this machine only and under its own namespace, so that it never meets a real robot's topics.
-    stay_local()
-    ros_arguments = ["--ros-args", "-r", f"__ns:=/ftea_demo_{os.getpid()}"]
+    ros_arguments = private_arguments("demo")
     from ftea_ros.ros.process import running_ros  # isort: skip  # first, so that a missing ROS is named first
     from ftea_ros.outputs.folders import write_image
     from ftea_ros.ros.monitor import Monitor
 
     if picture.suffix.casefold() != ".png":
         raise InputError(f"--picture must end in .png, but is {picture}.")
-    model = {
-        "weights": str(weights or ""),
-        "device": device,
-        "adapt": adapt,
-        "refine": refine,
-        "refine_weights": str(refine_weights or ""),
-    }
-    parameters = [
-        word for name, value in model.items() for word in ("-p", f"{name}:={json.dumps(value, ensure_ascii=False)}")
-    ]
+    model = {"weights": weights, "device": device, "adapt": adapt, "refine": refine, "refine_weights": refine_weights}
+    reading = [f"--{name}={topic}" for name, topic in (("color", colour), ("depth", depth)) if topic]
+    reading += ["--intrinsics", *map(str, camera)] if camera else []
     with running_ros(ros_arguments), contextlib.ExitStack() as stack:
-        node = stack.enter_context(_running("node", *ros_arguments, *parameters))
+        node = stack.enter_context(running("node", *ros_arguments, *parameter_arguments(model)))
         folder = source or _generate(Path(stack.enter_context(tempfile.TemporaryDirectory())))
         player = stack.enter_context(
-            _running("play", "--loop", f"--rate={rate}", str(folder.absolute()), *ros_arguments)
+            running("play", "--loop", f"--rate={rate}", *reading, str(folder.absolute()), *ros_arguments)
         )
         monitor, start = Monitor(), time.monotonic()
         with terminal.errors.status("") as status:
@@ -80,17 +68,3 @@ def _generate(folder: Path) -> Path:
     for index in terminal.track(range(_SCENES), "Rendering scenes"):
         write_frame(folder, str(index), *generate((7, index), layout="table", objects=8))
     return folder
-
-
-@contextlib.contextmanager
-def _running(*arguments: str) -> Iterator[subprocess.Popen[bytes]]:
-    # Told that it has no terminal, the child draws no progress bar over ours.
-    environment = {**os.environ, "TTY_COMPATIBLE": "0"}
-    with subprocess.Popen([sys.executable, "-m", "ftea_ros", *arguments], env=environment) as process:
-        try:
-            yield process
-        finally:
-            process.send_signal(signal.SIGINT)
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(10)
-            process.kill()

@@ -1,23 +1,19 @@
-"""What several commands share: options, reading a source, and care for earlier results."""
+"""What several commands share: options, Ctrl-C, and care for earlier results."""
 
 from __future__ import annotations
 
+import contextlib
+import signal
+import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from ftea_ros.adaptation.recipes import RECIPES
-from ftea_ros.cli.terminal import complain, errors, track
+from ftea_ros.cli.terminal import complain, errors
 from ftea_ros.errors import InputError
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from ftea_ros.frame import Frame
-    from ftea_ros.sources.bags import Bag, BagFrame
-    from ftea_ros.sources.folders import StoredFrame
 
 SOURCE_HELP = "A bag (rosbag2 or ROS 1), or a frame folder in the layout of OSD, OCID or TOD."
 Source = Annotated[Path, Argument(help=SOURCE_HELP)]
@@ -26,7 +22,7 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results 
 Weights = Annotated[Path | None, Option(help="A weights file.", show_default="the bundled ucn-lite")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Precision = Annotated[str, Option(help="auto, float32, bfloat16 or float16.")]
-Adapt = Annotated[str, Option(help=f"The adaptation recipe: {', '.join(RECIPES)}.")]
+Adapt = Annotated[str, Option(help=f"The adaptation recipe: {', '.join(RECIPES)}. Settings may follow: ftea,k=1")]
 Refine = Annotated[bool, Option("--refine", help="Zoom in on each mask with a second network. Slower.")]
 RefineWeights = Annotated[Path | None, Option(help="The second network's weights.", show_default="the bundled ones")]
 Rate = Annotated[float, Option(min=0.01, max=1000, help="Frames a second.")]
@@ -34,49 +30,48 @@ Camera = Annotated[
     tuple[float, float, float, float] | None,
     Option("--intrinsics", metavar="FX FY CX CY", help="In pixels, in place of camera.json or camera_info."),
 ]
-
-
 ColourTopic = Annotated[str | None, Option("--color", help="A bag's colour topic, if it has several.")]
 DepthTopic = Annotated[str | None, Option("--depth", help="A bag's depth topic, if it has several.")]
+TargetFrame = Annotated[str | None, Option(help="Give 3D results in this frame, by a bag's /tf and /tf_static.")]
+Box = Annotated[
+    tuple[float, float, float, float, float, float] | None,
+    Option(
+        metavar="X Y Z X Y Z", help="Keep only objects in this box: its least corner, then its greatest, in metres."
+    ),
+]
+DepthRange = Annotated[
+    tuple[float, float] | None, Option(metavar="NEAR FAR", help="Keep only objects this many metres from the camera.")
+]
+Ignore = Annotated[str | None, Option(help="A picture, or a bag's topic, that is not black on the robot's own body.")]
+Threads = Annotated[int | None, Option(min=1, max=256, help="CPU threads for a frame.", show_default=False)]
 
 
-def open_source(
-    source: Path, camera: tuple[float, float, float, float] | None, colour: str | None, depth: str | None
-) -> Bag | list[StoredFrame]:
-    from ftea_ros.frame import Intrinsics
-    from ftea_ros.sources.bags import Bag, is_bag
-    from ftea_ros.sources.folders import list_frames
+@contextlib.contextmanager
+def interruption() -> Iterator[threading.Event]:
+    """Ctrl-C or SIGTERM sets the event, so that the frame in hand and the files are finished. A second is final."""
+    stop = threading.Event()
 
-    intrinsics = Intrinsics(*camera) if camera else None
-    return Bag(source, intrinsics, colour, depth) if is_bag(source) else list_frames(source, intrinsics)
+    def ask(number: int, frame: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
 
-
-def readable(
-    source: Bag | list[StoredFrame], failures: list[str], doing: str | None, labelled: bool = False
-) -> Iterator[tuple[str, Frame, np.ndarray | None]]:
-    """Name, frame and, if asked for and there, labels. A bad frame is named, added to `failures` and passed over."""
-    from ftea_ros.sources.folders import StoredFrame
-
-    frames: Iterable[BagFrame | StoredFrame] = source
-    for stored in track(frames, doing, len(source)) if doing else frames:
-        try:
-            frame = stored.frame()
-            labels = (
-                stored.labels(frame) if labelled and isinstance(stored, StoredFrame) and stored.annotation else None
-            )
-        except InputError as error:
-            failures.append(f"{stored.name}: {error}")
-            complain(f"Skipped {failures[-1]}")
-        else:
-            yield stored.name, frame, labels
-    if not isinstance(source, list) and source.unpaired:
-        errors.print(f"{source.unpaired} of {len(source)} colour images had no depth close enough in time.")
+    before = {number: signal.signal(number, ask) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
-def fail_if_any(failures: list[str]) -> None:
-    if failures:
-        complain(f"Frames that could not be read: {len(failures)}.")
-        raise Exit(1)
+def conclude(losses: list[str], unreadable: list[str], interrupted: bool = False) -> None:
+    """Say what was left out, and end with an error if the user could have had more."""
+    for loss in losses:
+        errors.print(loss)
+    if unreadable:
+        complain(f"Frames that could not be read: {len(unreadable)}.")
+    if interrupted or unreadable:
+        raise Exit(130 if interrupted else 1)
 
 
 def earlier_results(out: Path, patterns: Iterable[str], overwrite: bool) -> list[Path]:

@@ -1,16 +1,17 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain, cycle
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Option
 
 from ftea_ros.cli import options, terminal
+from ftea_ros.sources.reading import Reading
 
 if TYPE_CHECKING:
-    from ftea_ros.frame import Frame
+    from ftea_ros.sources.samples import Sample, Source
 
 _KEPT_BYTES = 256 * 2**20
 
@@ -18,7 +19,10 @@ _KEPT_BYTES = 256 * 2**20
 def play(
     context: Context,
     source: options.Source,
-    rate: options.Rate = 10.0,
+    rate: Annotated[
+        float | None, Option(min=0.01, max=1000, help="Frames a second.", show_default="10; with --clock, as recorded")
+    ] = None,
+    clock: Annotated[bool, Option("--clock", help="Keep the recorded stamps, and publish them as /clock.")] = False,
     loop: Annotated[bool, Option("--loop", help="Start again at the end, until Ctrl-C.")] = False,
     wait: Annotated[bool, Option(help="Hold the first frame until something subscribes.")] = True,
     camera: options.Camera = None,
@@ -26,31 +30,31 @@ def play(
     depth: options.DepthTopic = None,
 ) -> None:
     """Publish the source's frames as a camera. ROS arguments may follow --ros-args."""
-    frames = options.open_source(source, camera, colour, depth)
+    from ftea_ros.sources.samples import Source
+
+    samples = Source(source, Reading(camera, colour, depth), terminal.complain)
     from ftea_ros.ros.player import Player
     from ftea_ros.ros.process import running_ros
 
-    failures: list[str] = []
     with contextlib.suppress(KeyboardInterrupt), running_ros(context.obj), terminal.progress_bar() as bar:
-        player, task = Player(rate), bar.add_task("Waiting for a subscriber", total=len(frames))
+        player = Player(rate or (None if clock else 10.0), clock)
+        task = bar.add_task("Waiting for a subscriber", total=len(samples))
         if wait:
             player.wait_for_subscriber()
-        for frame in _rounds(
-            lambda: (each for _, each, _ in options.readable(frames, failures, None)), len(frames), loop
-        ):
-            player.play(frame)
-            bar.update(task, description="Playing", completed=bar.tasks[0].completed % len(frames) + 1)
+        for sample in _rounds(samples, loop):
+            player.play(sample)
+            bar.update(task, description="Playing", completed=bar.tasks[0].completed % len(samples) + 1)
         player.flush()
-    options.fail_if_any(failures)
+    options.conclude(samples.losses, samples.unreadable)
 
 
-def _rounds(read: Callable[[], Iterator[Frame]], count: int, loop: bool) -> Iterator[Frame]:
+def _rounds(source: Source, loop: bool) -> Iterator[Sample]:
     while True:
-        frames = read()
-        if (first := next(frames, None)) is None:
+        samples = iter(source)
+        if (first := next(samples, None)) is None:
             return
         # A short loop is decoded once, which leaves the processor to the node.
-        short = count * (first.rgb.nbytes + first.depth.nbytes) < _KEPT_BYTES
-        yield from cycle(chain([first], frames)) if loop and short else chain([first], frames)
+        short = len(source) * (first.frame.rgb.nbytes + first.frame.depth.nbytes) < _KEPT_BYTES
+        yield from cycle(chain([first], samples)) if loop and short else chain([first], samples)
         if not loop:
             return

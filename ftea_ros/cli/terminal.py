@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from rich.console import Console
@@ -24,3 +25,11 @@ def progress_bar(hidden: bool = False) -> Progress:
 def track(items: Iterable[Item], doing: str, total: int | None = None) -> Iterator[Item]:
     with progress_bar() as bar:
         yield from bar.track(items, total, description=doing)
+
+
+@contextmanager
+def counter(doing: str) -> Iterator[Callable[[int], None]]:
+    """A function to call after each item, with the total."""
+    with progress_bar() as bar:
+        task = bar.add_task(doing, total=None)
+        yield lambda total: bar.update(task, total=total, advance=1)

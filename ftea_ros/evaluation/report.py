@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,93 +15,88 @@ import numpy as np
 import torch
 
 from ftea_ros import __version__
-from ftea_ros.evaluation.run import Comparison, Example
+from ftea_ros.adaptation.recipes import recipe
+from ftea_ros.evaluation.run import Comparison, Job
+from ftea_ros.evaluation.summary import finding, series, summarise, table
 from ftea_ros.files import write_atomically
-from ftea_ros.outputs.folders import encode_image
-from ftea_ros.outputs.overlay import draw_overlay
 
 REPORT_FILES = ("metrics.json", "report.html")
-COLUMNS = {
+_CHARTS = {
     "overlap_f": "Overlap F",
-    "boundary_f": "Boundary F",
-    "f75": "F@.75",
-    "objects": "objects",
-    "segment_ms": "segment ms",
-    "adapt_ms": "adapt ms",
+    "mask_steadiness": "Steadiness of the masks, %",
+    "objects": "Objects",
+    "shift": "Shift from the source statistics",
+    "entropy": "Entropy (NEO), bits",
+    "latency_ms": "Latency, ms",
+    "segment_ms": "Time to segment, ms",
 }
-_NOISE = 0.3  # points of Overlap F that say nothing either way
+_POINTS = 500  # of a curve; longer runs are averaged down to this
 
 
-def finding(comparison: Comparison) -> str:
-    """The result in a sentence."""
-    summary = comparison.summary()
-    if not summary:
-        return "No frame could be read."
-    recipe, figures = list(summary.items())[-1]
-    if not figures["labelled_frames"]:
-        return f"With no labels, accuracy is unknown; {recipe} finds {figures['objects']:.1f} objects a frame."
-    sentence = f"{recipe} scores {figures['overlap_f']:.1f} Overlap F on {figures['labelled_frames']} labelled frames"
-    if recipe == "off" or "off" not in summary:
-        return f"{sentence}."
-    gain = figures["overlap_f"] - summary["off"]["overlap_f"]
-    verdict = "about the same as" if abs(gain) < _NOISE else f"{abs(gain):.1f} {'above' if gain > 0 else 'below'}"
-    return f"{sentence}, {verdict} the frozen model."
-
-
-def write_report(folder: Path, comparisons: list[Comparison]) -> None:
-    segmenters = comparisons[0].segmenters
-    model = next(iter(segmenters.values()))
+def write_report(folder: Path, job: Job, comparisons: list[Comparison]) -> None:
+    """`job` is any one of them, for the settings that they share."""
     metrics = {
-        "versions": {"ftea_ros": __version__, "torch": torch.__version__},
-        "model": {
-            "network": model.network.name,
-            "refine": model.refines,
-            "weights": model.weights_hash,
-            "device": str(model.device),
-            "precision": str(model.dtype),
+        "versions": {
+            "ftea_ros": __version__,
+            "torch": torch.__version__,
+            "numpy": np.__version__,
+            "opencv": cv2.__version__,
         },
-        "recipes": {name: asdict(segmenter.recipe) for name, segmenter in segmenters.items()},
+        "model": next((each.model for each in comparisons if each.model), {}),
+        "settings": {**job.model, **asdict(job.reading), "threads": job.threads},
+        "recipes": {name: asdict(recipe(name)) for name in job.recipes},
         "sources": [
-            {"source": each.source, "summary": each.summary(), "unreadable": each.unreadable, "frames": each.rows}
+            {
+                "source": each.source,
+                "finding": finding(each),
+                "summary": summarise(each),
+                "error": each.error,
+                "losses": each.losses,
+                "unreadable": each.unreadable,
+                "frames": each.rows,
+            }
             for each in comparisons
         ],
     }
-    write_atomically(folder / "metrics.json", json.dumps(metrics, indent=1).encode())
-    template = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True).get_template(
-        "report.html"
-    )
-    page = template.render(metrics=metrics, columns=COLUMNS, sections=[_section(each) for each in comparisons])
+    write_atomically(folder / "metrics.json", json.dumps(metrics, indent=1, default=str).encode())
+    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True)
+    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    page = environment.get_template("report.html").render(metrics=metrics, sections=list(map(_section, comparisons)))
     write_atomically(folder / "report.html", page.encode(errors="replace"))
 
 
 def _section(comparison: Comparison) -> dict[str, Any]:
-    curves: dict[str, dict[str, list[tuple[int, float]]]] = {"Overlap F": {}, "Objects": {}}
-    for recipe, rows in comparison.rows.items():
-        curves["Overlap F"][recipe] = [(i, row["scores"]["overlap_f"]) for i, row in enumerate(rows) if row["scores"]]
-        curves["Objects"][recipe] = [(i, row["objects"]) for i, row in enumerate(rows)]
+    curves = {name: series(rows) for name, rows in comparison.rows.items()}
+    charts = {title: _chart([each[key] for each in curves.values()]) for key, title in _CHARTS.items()}
+    events = Counter(
+        (name, status["state"], status["reason"].translate(dict.fromkeys(b"0123456789", "#")))
+        for name, rows in comparison.rows.items()
+        for row in rows
+        if (status := row["adaptation"]).get("state") in ("skipped", "rolled back")
+    )
     return {
         "comparison": comparison,
         "finding": finding(comparison),
-        "charts": {title: _chart(lines) for title, lines in curves.items() if any(lines.values())},
-        "examples": [_pictures(example) for example in sorted(comparison.worst, reverse=True)],
+        "table": table(comparison),
+        "labelled": charts["Overlap F"] is not None,
+        "charts": {title: chart for title, chart in charts.items() if chart},
+        "events": events.most_common(),
+        "examples": sorted(comparison.worst, reverse=True),
     }
 
 
-def _chart(lines: dict[str, list[tuple[int, float]]]) -> dict[str, Any]:
-    """Lines scaled to 100 x 100, with y downwards as in SVG."""
-    points = np.concatenate(list(lines.values()))
-    frames, low, high = points[:, 0].max(), np.floor(points[:, 1].min()), np.floor(points[:, 1].max()) + 1
-    paths = {
-        recipe: " ".join(f"{100 * x / max(frames, 1):.2f},{100 * (high - y) / (high - low):.1f}" for x, y in line)
-        for recipe, line in lines.items()
-    }
-    return {"frames": int(frames) + 1, "low": int(low), "high": int(high), "paths": paths}
-
-
-def _pictures(example: Example) -> dict[str, Any]:
-    pictures = {}
-    for title, labels in {"truth": example.truth, **{k: v.labels for k, v in example.results.items()}}.items():
-        picture = draw_overlay(example.frame.rgb, labels)
-        small = cv2.resize(picture, (480, 480 * picture.shape[0] // picture.shape[1]), interpolation=cv2.INTER_AREA)
-        pictures[title] = base64.b64encode(encode_image(small, ".jpg")).decode()
-    return {"name": example.name, "score": -example.badness, "pictures": pictures}
+def _chart(lines: list[list[float | None]]) -> dict[str, Any] | None:
+    """Each line as points in 100 x 100, with y downwards as in SVG."""
+    curves = []
+    for line in lines:
+        known = np.array([(x, y) for x, y in enumerate(line) if y is not None]).reshape(-1, 2)
+        curves.append([part.mean(0) for part in np.array_split(known, _POINTS) if len(part)])
+    if not (heights := [y for curve in curves for _, y in curve]):
+        return None
+    frames, low, high = max(map(len, lines)), min(heights), max(heights)
+    low, high = (low, high) if high > low else (low - 1, high + 1)
+    paths = [
+        " ".join(f"{100 * x / max(frames - 1, 1):.2f},{100 * (high - y) / (high - low):.1f}" for x, y in curve)
+        for curve in curves
+    ]
+    return {"frames": frames, "low": f"{low:.3g}", "high": f"{high:.3g}", "paths": paths}

@@ -13,6 +13,7 @@ from ftea_ros.network.base import Network
 
 _MAX_POINTS = 1000  # of the foreground, to find the modes on
 _SHARPNESS = 8.0
+_LARGE = 0.1  # of the frame
 _STRAY = 0.4  # a cell less like its mode than this is left to its neighbours
 
 
@@ -57,7 +58,9 @@ def _group_foreground(network: Network, field: Tensor, foreground: Tensor) -> Gr
     labels = similarity.argmax(1)
     sizes = torch.bincount(labels[sure], minlength=similarity.shape[1])
     # A real object's gate is near 1 all over. Table edges, cables and shadows only creep past one half.
-    real = _cluster_means(gate[cells][sure], labels[sure], sizes) >= network.clustering.min_foreground
+    # Those are small, though. What fills the view has no outline to be sure by, so less is asked of it.
+    asked = network.clustering.min_foreground - (sizes / len(gate) - _LARGE).clamp(0, 0.3)
+    real = _cluster_means(gate[cells][sure], labels[sure], sizes) >= asked
     gate = gate.index_fill(0, cells[~real[labels] & (sizes >= least)[labels]], 0)
     sure &= gate[cells] > 0
     kept = (sizes * real).argsort(descending=True, stable=True)[: int((sizes * real >= least).sum())]

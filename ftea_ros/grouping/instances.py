@@ -14,6 +14,7 @@ from ftea_ros.network.base import Window
 Point = tuple[float, float, float]
 _NOWHERE = (math.nan, math.nan, math.nan)
 _SIDE = 48  # an object's window is sampled about this many times a side
+_EDGE = 0.007  # of the image's width: about how far depth and colour disagree on where an outline is
 _AROUND = np.ones((3, 3), np.uint8)
 
 
@@ -45,26 +46,40 @@ def describe(frame: Frame, mask: np.ndarray, window: Window, id_: int, score: fl
     left, top, depth = window[1].start, window[0].start, frame.depth[window]
     measured, area = mask & (depth > 0), np.count_nonzero(mask)
     points = _surface(frame, measured, depth, left, top)
-    if frame.pose is not None:
-        points = points @ frame.pose[:3, :3].T + frame.pose[:3, 3]
     box = left + x, top + y, left + x + width, top + y + height
     return Instance(id_, score, box, int(area), float(np.count_nonzero(measured) / area), *_extent(points))
 
 
 def _surface(frame: Frame, measured: np.ndarray, depth: np.ndarray, left: int, top: int) -> np.ndarray:
-    """N x 3 points, without the depth that spills over the mask's edge from what lies behind or in front."""
+    """N x 3 points, about evenly spread over the mask."""
     step = max(1, min(measured.shape) // _SIDE)
-    measured, depth = np.ascontiguousarray(measured[::step, ::step]), depth[::step, ::step]
-    rows, columns = np.nonzero(measured)
-    z = depth[rows, columns]
-    if not len(z):
-        return np.empty((0, 3))
-    core = np.sort(depth[cv2.erode(measured.view(np.uint8), _AROUND, iterations=2, borderValue=(0,)).view(bool)])
-    core = core if len(core) > len(z) / 5 else np.sort(z)
-    near, far = core[len(core) // 20], core[-1 - len(core) // 20]
-    slack = 0.01 + 0.3 * (far - near)
-    kept = (z >= near - slack) & (z <= far + slack)
-    return frame.intrinsics.unproject(columns[kept] * step + left, rows[kept] * step + top, z[kept]).T
+    depth = np.ascontiguousarray(depth[::step, ::step])
+    edge = max(1, round(_EDGE * frame.shape[1] / step))
+    rows, columns = np.nonzero(on_surface(np.ascontiguousarray(measured[::step, ::step]), depth, edge))
+    return frame.locate(columns * step + left, rows * step + top, depth[rows, columns]).T
+
+
+def on_surface(measured: np.ndarray, depth: np.ndarray, edge: int | None = None) -> np.ndarray:
+    """Those of an object's `measured` pixels whose depth has not spilled over from what lies behind or in front.
+
+    That happens within `edge` pixels of its outline, so those must agree with the pixels just inside them.
+    """
+    edge = edge or max(1, round(_EDGE * depth.shape[1]))
+    core = cv2.erode(measured.view(np.uint8), _AROUND, iterations=edge, borderValue=(0,)).view(bool)
+    everything = depth[measured]
+    if not len(everything):
+        return measured
+    thick = np.count_nonzero(core) > len(everything) / 5
+    ranked = np.sort(depth[core] if thick else everything)
+    spare = len(ranked) // (100 if thick else 20)
+    near, far = ranked[spare], ranked[-1 - spare]
+    slack = 0.015 + 0.3 * (far - near)
+    kept = measured & (depth >= near - slack) & (depth <= far + slack)
+    if thick:
+        inner, reach = np.where(core & kept, depth, np.float32(0)), np.ones((2 * edge + 3,) * 2, np.uint8)
+        farthest = cv2.dilate(inner, reach)
+        kept &= (farthest == 0) | (depth < farthest + 0.03)
+    return kept
 
 
 def _point(values: np.ndarray) -> Point:

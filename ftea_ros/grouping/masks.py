@@ -41,7 +41,7 @@ def find_masks(network: Network, fields: Fields, working: tuple[int, int], shape
     """The objects in one frame's fields, at `shape`, without those under the network's least area."""
     groups = group_cells(network, fields.fused[0])
     if fields.cells:
-        groups = join_pieces(network.linker, fields.cells.of(0), groups)
+        groups = join_pieces(network.linker, fields.cells.of(0), groups, network.clustering.link_threshold)
     masks = Masks(*enlarge(*label_pixels(network, fields, groups.scores, working), shape), groups.cohesion.tolist())
     masks.drop_smaller_than(network.clustering.min_area)
     return masks

@@ -9,10 +9,8 @@ from torch.nn import functional
 from ftea_ros.grouping.cells import Groups
 from ftea_ros.network.links import Cells, Linker, nearby_pairs
 
-_THRESHOLD = 0.4
 
-
-def join_pieces(linker: Linker, cells: Cells, groups: Groups) -> Groups:
+def join_pieces(linker: Linker, cells: Cells, groups: Groups, threshold: float) -> Groups:
     """A link that is in doubt, made or not, lowers the cohesion of both sides."""
     count = groups.scores.shape[-1]
     if count < 3:
@@ -22,13 +20,13 @@ def join_pieces(linker: Linker, cells: Cells, groups: Groups) -> Groups:
     (first, second), chances = pairs.indices.cpu().numpy(), linker(pairs.features).sigmoid().cpu().numpy()
     areas = np.bincount(labels.flatten().cpu().numpy(), minlength=count) + 1
     owners, weights = np.arange(count), np.minimum(areas[first], areas[second])
-    for link in np.argsort(-chances, kind="stable")[: np.count_nonzero(chances > _THRESHOLD)]:
+    for link in np.argsort(-chances, kind="stable")[: np.count_nonzero(chances > threshold)]:
         low, high = sorted(owners[[first[link], second[link]]])
         # A sliver that suits two objects must not chain them together, so all pairs across the two have a say.
         across = (np.minimum(owners[first], owners[second]) == low) & (
             np.maximum(owners[first], owners[second]) == high
         )
-        if np.average(chances[across], weights=weights[across]) > 0.6 * _THRESHOLD:
+        if np.average(chances[across], weights=weights[across]) > 0.6 * threshold:
             owners[owners == high] = low
     owners = np.unique(owners, return_inverse=True)[1]
     sizes = np.bincount(owners, areas)

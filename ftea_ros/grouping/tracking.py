@@ -9,11 +9,14 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from ftea_ros.frame import Frame
+from ftea_ros.grouping.landmarks import Landmark, View
 from ftea_ros.grouping.masks import Masks
 
 _GRID = (160, 120)  # every frame is compared at this width and height, so the camera may change its own
 _MEMORY = 30  # frames for which a hidden object keeps its id
+_MOST_TRACKS = 512  # with poses, an object that is out of view keeps its id for as long as there is room
 _LAST_ID = 65535
+_FIXED_WEIGHT = 3.0  # a place in the fixed frame is better evidence than a look
 _COLOUR_SPREAD, _LEAST_AFFINITY = 28.0, 0.12
 
 
@@ -23,6 +26,8 @@ class _Track:
     look: np.ndarray  # x and y on the grid, log of its width, and mean red, green and blue
     velocity: np.ndarray
     missed: int = 0
+    landmark: Landmark | None = None  # if frames have poses
+    place: np.ndarray | None = None  # the landmark's in the last such frame
 
 
 class Tracker:
@@ -36,11 +41,13 @@ class Tracker:
         labels = list(masks.windows)
         small: np.ndarray = cv2.resize(masks.labels, _GRID, interpolation=cv2.INTER_NEAREST_EXACT)
         looks = _looks(cv2.resize(frame.rgb, _GRID), small, labels)
-        affinity = self._affinity(looks, self._overlap(small, labels))
+        view, overlap = None if frame.pose is None else View(frame, small), self._overlap(small, labels)
+        in_view = self._follow_camera(view, labels, overlap) if view else np.ones(len(self._tracks), bool)
+        affinity = self._affinity(looks, overlap) * in_view[:, None]
         pairs = zip(*linear_sum_assignment(affinity * (affinity > _LEAST_AFFINITY), maximize=True), strict=True)
         matches = {found: self._tracks[known] for known, found in pairs if affinity[known, found] > _LEAST_AFFINITY}
-        for track in self._tracks:
-            track.missed += 1
+        for track, expected in zip(self._tracks, in_view.tolist(), strict=True):
+            track.missed += expected
         ids = {}
         for found, (label, look) in enumerate(zip(labels, looks, strict=True)):
             if found in matches:
@@ -52,10 +59,27 @@ class Tracker:
             else:
                 track = _Track(self._unused_id(), look, np.zeros(2))
                 self._tracks.append(track)
+            if view:
+                _anchor(track, view, label)
             ids[label] = track.id
-        self._tracks = [track for track in self._tracks if track.missed <= _MEMORY]
+        remembered = [track for track in self._tracks if track.missed <= _MEMORY]
+        self._tracks = sorted(remembered, key=lambda track: track.id in ids.values())[-_MOST_TRACKS:]
         self._ids = _table(ids, small).take(small)
         return ids
+
+    def _follow_camera(self, view: View, labels: list[int], overlap: np.ndarray) -> np.ndarray:
+        """Move the tracks to where the camera should now see them, and judge `overlap` there. Gives those in view."""
+        in_view = np.ones(len(self._tracks), bool)
+        for row, track in enumerate(self._tracks):
+            if track.landmark is None:
+                continue
+            if (covered := view.overlap(track.landmark, labels)) is None:
+                in_view[row] = False
+                continue
+            place, overlap[row] = view.place(track.landmark), _FIXED_WEIGHT * covered
+            track.look[:3] += place - track.place
+            track.place = place
+        return in_view
 
     def _affinity(self, looks: np.ndarray, overlap: np.ndarray) -> np.ndarray:
         """Tracks x masks: a like colour, and either overlap or a like size near where the track was heading."""
@@ -85,6 +109,15 @@ class Tracker:
         while self._newest in taken:
             self._newest = self._newest % _LAST_ID + 1
         return self._newest
+
+
+def _anchor(track: _Track, view: View, label: int) -> None:
+    """A view of the whole object is not given up for a piece of it, as long as that still lies where it did."""
+    seen, known = view.landmark(label), track.landmark
+    if seen and not seen.whole and known and (covered := view.overlap(known, [label])) is not None:
+        seen = None if known.area > seen.area and covered[0] > 0.5 else seen
+    if seen:
+        track.landmark, track.place = seen, view.place(seen)
 
 
 def _table(mapping: dict[int, int], keys: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ def zoom_in(predictor: Predictor, frame: Frame, first: Masks) -> Masks:
     windows = {
         label: _padded(first.labels[window] == label, window, frame.shape) for label, window in first.windows.items()
     }
-    crops = [Inputs.of(frame, (side, side), window) for window in windows.values()]
+    crops = [Inputs.of(frame, (side, side), window, predictor.network.mends) for window in windows.values()]
     fields = predictor(Inputs(*map(torch.cat, zip(*crops, strict=True))).to(predictor.device))
     pieces = []
     for index, (label, window) in enumerate(windows.items()):

@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from ftea_ros.frame import Frame
 from ftea_ros.network.links import Cells, Linker
+from ftea_ros.network.mending import mend_depth
 
 Window = tuple[slice, slice]  # rows and columns
 
@@ -28,6 +29,7 @@ class Clustering:
     rounds: int = 10
     min_area: float = 0.0  # of an instance, as a share of the image
     min_foreground: float = 0.0  # the least mean gate of a cluster, for a network that has one
+    link_threshold: float = 0.4  # the least chance at which two pieces are joined, for a network with a linker
 
     def __post_init__(self) -> None:
         if not all(0 <= value <= 255 for value in astuple(self)):  # labels are bytes, which bounds the seeds
@@ -42,8 +44,10 @@ class Inputs(NamedTuple):
     camera: Tensor  # B x 4: fx, fy, cx, cy
 
     @classmethod
-    def of(cls, frame: Frame, shape: tuple[int, int], window: Window = (slice(0, None), slice(0, None))) -> Inputs:
-        """One frame, or a window of it, resized to `shape`."""
+    def of(
+        cls, frame: Frame, shape: tuple[int, int], window: Window = (slice(0, None), slice(0, None)), mend: bool = False
+    ) -> Inputs:
+        """One frame, or a window of it, resized to `shape`. With `mend`, its depth is mended first."""
         rgb, k = frame.rgb[window], frame.intrinsics
         k = replace(k, cx=k.cx - window[1].start, cy=k.cy - window[0].start)
         k = k.scaled(shape[1] / rgb.shape[1], shape[0] / rgb.shape[0])
@@ -52,7 +56,8 @@ class Inputs(NamedTuple):
         ):  # halving is the only fast way that OpenCV has to average
             rgb = cv2.resize(rgb, (rgb.shape[1] // 2, rgb.shape[0] // 2), interpolation=cv2.INTER_LINEAR)
         rgb = cv2.resize(rgb, shape[::-1], interpolation=cv2.INTER_LINEAR)
-        depth = cv2.resize(frame.depth[window], shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)  # never averaged
+        depth = mend_depth(frame.depth[window]) if mend else frame.depth[window]
+        depth = cv2.resize(depth, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)  # never averaged
         return cls(torch.from_numpy(rgb)[None], torch.from_numpy(depth)[None], torch.tensor([[k.fx, k.fy, k.cx, k.cy]]))
 
     def to(self, device: torch.device) -> Inputs:
@@ -91,6 +96,7 @@ class Network(nn.Module, ABC):
     stride: ClassVar[int]
     pixels: ClassVar[int]  # the image area that it works at
     crop_side: ClassVar[int]  # of the crops that it works on as the second stage of a zoom-in
+    mends: ClassVar[bool] = False  # whether pinholes and grain are taken out of its depth
     clustering: Clustering
     linker: Linker  # if its fields have `cells`
 
@@ -100,7 +106,19 @@ class Network(nn.Module, ABC):
 
     @abstractmethod
     def backbones(self) -> tuple[nn.Module, nn.Module]:
-        """The colour stream and the depth stream, up to where they are added. The rest is the head."""
+        """The colour stream and the depth stream, up to where they are added."""
+
+    @abstractmethod
+    def blocks(self, backbone: nn.Module) -> list[list[nn.Module]]:
+        """One stream's modules, block by block from the input on."""
+
+    def heads(self) -> list[nn.Module]:
+        """What lies between the streams and the fields."""
+        return []
+
+    def encode(self, inputs: Inputs) -> object:
+        """Run the streams, and as little else as may be."""
+        return self(inputs)
 
     @abstractmethod
     def vectors(self, field: Tensor) -> Tensor:

@@ -108,8 +108,15 @@ class UcnLite(Network):
     stride = 4
     pixels = 320 * 240
     crop_side = 192
+    mends = True
     clustering = Clustering(
-        kappa=10, merge_distance=0.15, seed_distance=0.15, seeds=64, min_area=0.001, min_foreground=0.8
+        kappa=10,
+        merge_distance=0.15,
+        seed_distance=0.15,
+        seeds=64,
+        min_area=0.001,
+        min_foreground=0.8,
+        link_threshold=0.55,
     )
     waves: Tensor
     free_waves: Tensor
@@ -127,12 +134,16 @@ class UcnLite(Network):
         self.register_buffer("free_waves", torch.randn(_FREE, _WAVES, generator=torch.Generator().manual_seed(0)))
         self.register_buffer("nearness_prior", neighbour_prior(), persistent=False)
 
-    def forward(self, inputs: Inputs, streams: bool = False) -> Fields:
+    def encode(self, inputs: Inputs) -> tuple[list[Tensor], list[Tensor], Tensor]:
+        """Each stream's features, and the depth cues."""
         with torch.autocast("cuda" if inputs.depth.is_cuda else "cpu", enabled=False):
             cues = depth_cues(inputs)
         # The fourth channel shows where the image ends, and makes the pixel a size that the convolution likes.
         colour = functional.pad(inputs.rgb, (0, 1), value=255).float().sub_(128).div_(64)
-        rgb, depth = self.rgb(as_layers(colour, self.rgb)), self.depth(as_layers(cues, self.depth))
+        return self.rgb(as_layers(colour, self.rgb)), self.depth(as_layers(cues, self.depth)), cues
+
+    def forward(self, inputs: Inputs, streams: bool = False) -> Fields:
+        rgb, depth, cues = self.encode(inputs)
         votes, detail = self.head(*(a + b for a, b in zip(rgb, depth, strict=True)))
         field, detail = _field(votes), detail.permute(0, 2, 3, 1)
         if streams:
@@ -141,6 +152,12 @@ class UcnLite(Network):
 
     def backbones(self) -> tuple[nn.Module, nn.Module]:
         return self.rgb, self.depth
+
+    def blocks(self, backbone: nn.Module) -> list[list[nn.Module]]:
+        return [[stage] for stage in backbone.children()]
+
+    def heads(self) -> list[nn.Module]:
+        return [self.head, self.rgb_head, self.depth_head]
 
     def foreground(self, field: Tensor) -> Tensor:
         return field[..., 0].sigmoid()

@@ -65,6 +65,13 @@ class UcnResnet34(Network):
     def backbones(self) -> tuple[nn.Module, nn.Module]:
         return self.fcn, self.fcn_depth
 
+    def blocks(self, backbone: nn.Module) -> list[list[nn.Module]]:
+        conv1, bn1, _, _, *stages, _ = backbone.get_submodule("resnet34_8s").children()
+        return [[conv1, bn1, stages[0]], *([stage] for stage in stages[1:])]
+
+    def heads(self) -> list[nn.Module]:
+        return [stream.get_submodule("resnet34_8s.fc") for stream in self.backbones()]
+
     def vectors(self, field: Tensor) -> Tensor:
         return field
 

@@ -35,7 +35,7 @@ def load_network(path: Path | str | None = None) -> Network:
         is_safetensors = file.read(9)[8:] == b"{"
     tensors, metadata = read_tensors(path) if is_safetensors else (_read_checkpoint(path), {})
     if "format" in metadata and metadata["format"].startswith("ftea_ros"):
-        check_format(path, metadata, _KIND, _VERSION)
+        check_format(path, metadata, _KIND, (_VERSION,))
         try:
             network = NETWORKS[metadata["network"]]()
             network.clustering = Clustering(**json.loads(metadata["clustering"]))
@@ -78,12 +78,12 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
         raise InputError(f"{path} is missing, damaged or not a safetensors file: {error}") from error
 
 
-def check_format(path: Path, metadata: Mapping[str, str], kind: str, version: str) -> None:
+def check_format(path: Path, metadata: Mapping[str, str], kind: str, versions: tuple[str, ...]) -> None:
     if metadata.get("format") != kind:
         raise InputError(f"{path} holds {metadata.get('format', 'something else')}, not {kind}.")
-    if metadata.get("version") != version:
+    if metadata.get("version") not in versions:
         raise InputError(
-            f"{path} has format version {metadata.get('version')}; this ftea_ros reads {version}. Upgrade it."
+            f"{path} has format version {metadata.get('version')}; this ftea_ros reads {versions[-1]}. Upgrade it."
         )
 
 

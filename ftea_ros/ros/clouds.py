@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import array
+from typing import Any
 
 import numpy as np
 from sensor_msgs.msg import PointCloud2
 
 from ftea_ros.errors import InputError
 from ftea_ros.frame import Frame, Intrinsics, check_size
+from ftea_ros.sources.images import fit_mask
 
 
-def decode_cloud(cloud: PointCloud2) -> Frame:
+def decode_cloud(cloud: PointCloud2, pose: np.ndarray | None = None, ignore: Any = None) -> Frame:
     """The cloud must be in the camera's optical frame. Its intrinsics are read off the points themselves."""
     from sensor_msgs_py.point_cloud2 import read_points
 
@@ -34,7 +36,8 @@ def decode_cloud(cloud: PointCloud2) -> Frame:
     cloud.data, cloud.row_step = array.array("B", unpadded), row
     points = read_points(cloud).reshape(cloud.height, cloud.width)
     bgra = np.ascontiguousarray(points[colour]).view(np.uint8).reshape(*points.shape, -1)
-    return Frame(bgra[..., 2::-1], points["z"], _fit_pinhole(points[::4, ::4], 4))
+    mask = None if ignore is None else fit_mask(ignore, points.shape)
+    return Frame(bgra[..., 2::-1], points["z"], _fit_pinhole(points[::4, ::4], 4), pose, mask)
 
 
 def _fit_pinhole(points: np.ndarray, step: int) -> Intrinsics:

@@ -54,10 +54,19 @@ class Diagnostics:
         complaint = self._complaint[0] if now - self._complaint[1] < _MEMORY else None
         if fault := camera.fault():
             self._warn(fault)
+        learning = self._status(
+            "adaptation", None, f"{adaptation.state}. {adaptation.reason}".strip(), asdict(adaptation)
+        )
+        if now - workers.rollback[1] < _MEMORY:
+            learning.level, learning.message = DiagnosticStatus.WARN, f"rolled back. {workers.rollback[0]}"
+            self._warn(f"Adaptation was {learning.message}")
+        waiting = (
+            "Waiting for a call." if camera.asleep else "OK" if counts["pairs"] else "Waiting for the first frame."
+        )
         return [
-            self._status("camera", fault, "OK" if counts["pairs"] else "Waiting for the first frame.", inputs),
+            self._status("camera", fault, waiting, inputs),
             self._status("segmentation", complaint, "OK", output),
-            self._status("adaptation", None, f"{adaptation.state}. {adaptation.reason}".strip(), asdict(adaptation)),
+            learning,
         ]
 
     def _status(self, part: str, fault: str | None, otherwise: str, values: Mapping[str, object]) -> DiagnosticStatus:

@@ -11,7 +11,9 @@ import rclpy
 from rclpy.node import Node
 
 from ftea_ros.errors import InputError
-from ftea_ros.ros.camera import PATIENCE, TOPICS, Camera, Capture, input_topics
+from ftea_ros.ros.camera import PATIENCE, TOPICS, Camera
+from ftea_ros.ros.capture import Capture
+from ftea_ros.ros.companions import Companions
 from ftea_ros.ros.parameters import Settings
 from ftea_ros.sources.cameras import PRESETS
 
@@ -81,7 +83,7 @@ def examine(candidate: Candidate, transports: dict[str, str]) -> Iterator[tuple[
     }
     settings = Settings(color_transport=chosen["color_transport"], depth_transport=chosen["depth_transport"])
     last: dict[str, Capture] = {}
-    camera = Camera(node, input_topics(node, settings), settings.max_pair_gap, lambda new: last.update(capture=new))
+    camera = Camera(node, settings, Companions(node, settings), lambda new: last.update(capture=new))
     deadline = time.monotonic() + PATIENCE + 0.5
     while time.monotonic() < deadline:
         rclpy.spin_once(node, timeout_sec=0.1)

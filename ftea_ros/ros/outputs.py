@@ -3,51 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
-import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import Image, PointCloud2
-from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from ftea_ros.frame import Frame
-from ftea_ros.grouping.support import support_plane
 from ftea_ros.msg import InstanceArray
-from ftea_ros.outputs.overlay import draw_overlay
-from ftea_ros.ros.images import image_message
-from ftea_ros.ros.messages import instances_message
-from ftea_ros.ros.visuals import cloud_message, markers_message
-from ftea_ros.segmenter import Segmentation
-
-
-class Messages:
-    """One frame's messages, each made at most once and only when asked for."""
-
-    def __init__(self, header: Header, frame: Frame, result: Segmentation) -> None:
-        self.header, self.frame, self.result = header, frame, result
-
-    @cached_property
-    def labels(self) -> Image:
-        return image_message(self.header, self.result.labels, "mono16")
-
-    @cached_property
-    def instances(self) -> InstanceArray:
-        return instances_message(self.header, self.result.instances, support_plane(self.frame, self.result.labels))
-
-    @cached_property
-    def overlay(self) -> Image:
-        return image_message(self.header, draw_overlay(self.frame.rgb, self.result.labels), "rgb8")
-
-    @cached_property
-    def numbered(self) -> Image:
-        """As the UCN node has them: bytes that count the objects from 1."""
-        ids = [instance.id for instance in self.result.instances]
-        numbers = np.zeros(max(ids, default=0) + 1, np.uint8)
-        numbers[ids[:255]] = np.arange(1, len(ids[:255]) + 1)
-        return image_message(self.header, numbers[self.result.labels], "mono8")
-
+from ftea_ros.outputs.messages import Messages
 
 Output = tuple[type, Callable[[Messages], Any]]
 ALWAYS: dict[str, Output] = {
@@ -56,8 +19,8 @@ ALWAYS: dict[str, Output] = {
 }
 WHILE_SUBSCRIBED: dict[str, Output] = {
     "~/overlay": (Image, lambda made: made.overlay),
-    "~/cloud": (PointCloud2, lambda made: cloud_message(made.header, made.frame, made.result)),
-    "~/markers": (MarkerArray, lambda made: markers_message(made.instances)),
+    "~/cloud": (PointCloud2, lambda made: made.cloud),
+    "~/markers": (MarkerArray, lambda made: made.markers),
 }
 UCN: dict[str, Output] = {
     "seg_label": (Image, lambda made: made.numbered),

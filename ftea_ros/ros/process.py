@@ -17,9 +17,9 @@ from ftea_ros.ros.profiles import dds_environment
 
 
 @contextlib.contextmanager
-def running_ros(arguments: list[str]) -> Iterator[None]:
+def running_ros(arguments: list[str], handle_signals: bool = True) -> Iterator[None]:
     """Ctrl-C and SIGTERM raise KeyboardInterrupt, so threads can stop before the context that they publish on does."""
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, signal.SIGTERM) if handle_signals else ():
         signal.signal(number, _interrupt)
     os.environ.update(dds_environment())
     try:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import math
 import threading
 import time
 import traceback
@@ -10,11 +10,15 @@ from collections import Counter, deque
 from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
+import cv2
 import torch
 
+from ftea_ros.cores import usual_threads
 from ftea_ros.errors import InputError
-from ftea_ros.ros.camera import Capture
-from ftea_ros.ros.outputs import Messages
+from ftea_ros.outputs.messages import Messages
+from ftea_ros.ros.capture import Capture
+from ftea_ros.ros.messages import make
+from ftea_ros.ros.parameters import Settings
 from ftea_ros.segmenter import Segmenter
 
 Item = TypeVar("Item")
@@ -64,10 +68,10 @@ class _Job(NamedTuple):
 
 
 class Workers:
-    """`budget` gives the share of time that learning may take at present; 0 pauses it."""
+    """`budget` gives the share of time that learning may take at present."""
 
     def __init__(
-        self, segmenter: Segmenter, threads: int, budget: Callable[[], float], complain: Callable[[str], None]
+        self, segmenter: Segmenter, settings: Settings, budget: Callable[[], float], complain: Callable[[str], None]
     ) -> None:
         self._segmenter, self._budget, self._complain = segmenter, budget, complain
         self._jobs: Slot[_Job] = Slot()
@@ -75,9 +79,11 @@ class Workers:
         self._stopping = threading.Event()
         self.counts: Counter[str] = Counter()
         self.segment_ms = self.adapt_ms = self.latency_ms = 0.0
-        cores = os.cpu_count() or 1
+        self.rollback = ("", -math.inf)  # the last one's reason, and when it was
+        self._target_frame, threads = settings.target_frame.strip("/"), settings.threads or usual_threads()
+        cv2.setNumThreads(threads)
         self._threads = [
-            threading.Thread(target=self._segment, args=(threads or min(4, max(1, cores // 2)),), daemon=True),
+            threading.Thread(target=self._segment, args=(threads,), daemon=True),
             threading.Thread(target=self._learn, daemon=True),
         ]
         for thread in self._threads:
@@ -106,7 +112,7 @@ class Workers:
                 frame = capture.decode()
                 result = self._segmenter.segment(frame, aside=job.aside)
                 self.segment_ms = 1000 * (time.monotonic() - start)
-                job.deliver(capture, Messages(capture.header, frame, result))
+                job.deliver(capture, Messages(make, capture.header, frame, result, self._target_frame))
             except Exception as error:  # whatever went wrong with this frame, the next may be fine
                 self.counts["bad"] += 1
                 job.deliver(capture, str(error) if isinstance(error, InputError) else traceback.format_exc())
@@ -119,15 +125,15 @@ class Workers:
     def _learn(self) -> None:
         _limit_this_thread(1)
         while self._segmented.take():
-            if not (budget := self._budget()):
-                continue
             start = time.monotonic()
             try:
-                if self._segmenter.adapt().state == "adapting":
+                if (status := self._segmenter.adapt()).state == "adapting":
                     self.adapt_ms = 1000 * (time.monotonic() - start)
+                elif status.state == "rolled back":
+                    self.rollback = status.reason, time.monotonic()
             except Exception:  # such as running out of memory; the masks go on with the model as it is
                 self._complain(f"An adaptation step failed. {traceback.format_exc()}")
-            self._stopping.wait((time.monotonic() - start) * (1 / budget - 1))
+            self._stopping.wait((time.monotonic() - start) * (1 / self._budget() - 1))
 
 
 def _limit_this_thread(threads: int) -> None:

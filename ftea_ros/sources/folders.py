@@ -62,10 +62,10 @@ def list_frames(folder: Path, intrinsics: Intrinsics | None = None) -> list[Stor
             f"{folder} holds no frames. Expected image_color/NAME.png, disparity/NAME.png (16-bit millimetres) "
             "and camera.json, or the layout of OCID or TOD."
         )
-    return sorted(frames, key=lambda frame: _natural(frame.name))
+    return sorted(frames, key=lambda frame: natural_order(frame.name))
 
 
-def _natural(name: str) -> list[int | str]:
+def natural_order(name: str) -> list[int | str]:
     return [int(piece) if index % 2 else piece for index, piece in enumerate(re.split(r"(\d+)", name.casefold()))]
 
 

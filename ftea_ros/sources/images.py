@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from ftea_ros.errors import InputError
 from ftea_ros.frame import Frame, Intrinsics, check_size
 from ftea_ros.sources.compressed import decompress_colour, decompress_depth
+from ftea_ros.sources.pictures import read_picture
 
 _COLOUR: dict[str, tuple[int, int | None]] = {  # bytes a pixel, and OpenCV's conversion to RGB
     "rgb8": (3, None),
@@ -24,11 +26,17 @@ _COLOUR: dict[str, tuple[int, int | None]] = {  # bytes a pixel, and OpenCV's co
     "yuyv": (2, cv2.COLOR_YUV2RGB_YUY2),
 }
 _DEPTH = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4"}  # millimetres and metres (REP 118)
+LABELS = {"mono8": "u1", "8uc1": "u1", "mono16": "u2", "16uc1": "u2", "16sc1": "i2", "32sc1": "i4"}
 _ALIGN = "Use depth that is aligned to colour (RealSense: align_depth.enable, Orbbec: depth_registration)."
 
 
-def decode_frame(colour: Any, depth: Any, info: Any, depth_info: Any = None) -> Frame:
-    """A frame from two Images and the colour's CameraInfo. The depth's, if given, shows whether they are aligned."""
+def decode_frame(
+    colour: Any, depth: Any, info: Any, depth_info: Any = None, pose: np.ndarray | None = None, ignore: Any = None
+) -> Frame:
+    """A frame from two Images and the colour's CameraInfo. The depth's, if given, shows whether they are aligned.
+
+    `ignore` is an Image or an array that is not 0 on the robot's own body.
+    """
     rgb = decode_colour(colour)
     height, width = rgb.shape[:2]
     intrinsics = intrinsics_of(info, width, height)
@@ -38,7 +46,8 @@ def decode_frame(colour: Any, depth: Any, info: Any, depth_info: Any = None) -> 
             f"Depth is in frame {theirs!r} and colour in {ours!r}. {_ALIGN} "
             "If it is aligned already, supply depth/camera_info to show that."
         )
-    return Frame(rgb, fit_depth(decode_depth(depth), rgb.shape), intrinsics)
+    mask = None if ignore is None else fit_mask(ignore, rgb.shape)
+    return Frame(rgb, fit_depth(decode_depth(depth), rgb.shape), intrinsics, pose, mask)
 
 
 def decode_colour(image: Any) -> np.ndarray:
@@ -61,9 +70,26 @@ def decode_depth(image: Any) -> np.ndarray:
         return decompress_depth(image)
     if image.encoding.lower() not in _DEPTH:
         raise InputError(f"Depth has the encoding {image.encoding!r}. These work: 16UC1 or mono16 (mm), 32FC1 (m).")
+    return _plane("Depth", image, np.dtype(_DEPTH[image.encoding.lower()]))
+
+
+def decode_labels(image: Any, what: str = "The label image") -> np.ndarray:
+    """H x W ids from 0 to 65535, from an Image with one channel of integers, or a PNG of one."""
+    if hasattr(image, "format"):
+        labels = read_picture(io.BytesIO(bytes(image.data)), what) if "png" in image.format.lower() else None
+    else:
+        kind = LABELS.get(image.encoding.lower())
+        labels = _plane(what, image, np.dtype(kind)) if kind else None
+    if labels is None or labels.ndim != 2:
+        raise InputError(f"{what} must have one channel of integers: {', '.join(LABELS)}, or a PNG of them.")
+    if labels.max() > 65535:  # simulators number objects by their hashes
+        labels = np.unique(np.append(labels.clip(0), 0), return_inverse=True)[1][:-1].reshape(labels.shape)
+    return labels.clip(0).astype(np.int32)
+
+
+def _plane(what: str, image: Any, kind: np.dtype) -> np.ndarray:
     check_size(image.width, image.height)
-    kind = np.dtype(_DEPTH[image.encoding.lower()])
-    rows = np.ascontiguousarray(_rows("Depth", image, kind.itemsize))
+    rows = np.ascontiguousarray(_rows(what, image, kind.itemsize))
     return rows.view(kind.newbyteorder(">" if image.is_bigendian else "<")).astype(kind, copy=False)
 
 
@@ -89,6 +115,17 @@ def fit_depth(depth: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     if not _same_view(depth.shape[1], depth.shape[0], shape[1], shape[0]):
         raise InputError(f"Depth is {depth.shape[1]}x{depth.shape[0]} and colour {shape[1]}x{shape[0]}. {_ALIGN}")
     return cv2.resize(depth, (shape[1], shape[0]), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def fit_mask(mask: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """An Image or an array, as booleans at the colour image's size."""
+    painted = (mask if isinstance(mask, np.ndarray) else decode_labels(mask, "The ignore mask")) != 0
+    if not _same_view(painted.shape[1], painted.shape[0], shape[1], shape[0]):
+        raise InputError(
+            f"The ignore mask is {painted.shape[1]}x{painted.shape[0]}, which is another view than the "
+            f"{shape[1]}x{shape[0]} colour image."
+        )
+    return fit_depth(painted.view(np.uint8), shape).view(bool)
 
 
 def intrinsics_of(info: Any, width: int, height: int) -> Intrinsics:

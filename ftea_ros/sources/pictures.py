@@ -24,3 +24,13 @@ def read_picture(source: Path | BinaryIO, name: object, colour: bool = False) ->
             return pixels.astype(np.uint16) if image.mode.startswith("I") else pixels
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise InputError(f"{name} cannot be read: {error}") from error
+
+
+def read_mask(path: Path) -> np.ndarray:
+    """H x W, true where the picture is painted: brighter than black, or, on a clear ground, opaque."""
+    pixels = read_picture(path, path, colour=False)
+    with Image.open(path) as image:
+        if pixels.ndim == 3 or image.mode == "P":
+            *_, alpha = np.moveaxis(np.asarray(image.convert("RGBA")), 2, 0)
+            pixels = alpha if alpha.min() == 0 else np.asarray(image.convert("RGB")).max(2)
+    return pixels > pixels.max() / 2  # soft edges and JPEG's ringing go to the nearer side

@@ -34,10 +34,14 @@ class Camera:
         return cls(rotation, target - distance * rotation[:, 2], intrinsics, shape)
 
     @property
+    def pose(self) -> np.ndarray:
+        """4 x 4, from the optical frame to the world."""
+        return np.block([[self.rotation, self.position[:, None]], [np.eye(4)[3]]])
+
+    @property
     def projection(self) -> np.ndarray:
         """3 x 4, from a world point to (column z, row z, z)."""
-        k = self.intrinsics
-        matrix = np.array([[k.fx, 0, k.cx], [0, k.fy, k.cy], [0, 0, 1]]) @ self.rotation.T
+        matrix = self.intrinsics.matrix @ self.rotation.T
         return np.column_stack([matrix, -matrix @ self.position])
 
 

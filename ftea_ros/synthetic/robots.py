@@ -32,9 +32,9 @@ def robot_arm(rng: Generator, target: np.ndarray) -> list[Part]:
     return [Part(join(links), paint), Part(join(knuckles), paint if rng.random() < 0.5 else trim), Part(gripper, trim)]
 
 
-def fingers(rng: Generator, camera: Camera) -> list[Part]:
+def fingers(rng: Generator, camera: Camera, reach: float = 0.17) -> list[Part]:
     """What a wrist camera sees of its own hand: two fingers that reach in from the bottom of the picture."""
-    tip, thickness = rng.uniform(0.08, 0.17), rng.uniform(0.004, 0.009)
+    tip, thickness = rng.uniform(0.08, reach), rng.uniform(0.004, 0.009)
     edge = tip * camera.shape[0] / 2 / camera.intrinsics.fy
     opening, low = rng.uniform(0.012, 0.045), edge * rng.uniform(0.25, 0.75)
     paint, pad, parts = plain(rng, 0.15), plain(rng, 0.2), []

@@ -41,7 +41,9 @@ def generate(
     return photograph(rng, compose(rng, size, layout, objects))
 
 
-def compose(rng: Generator, size: tuple[int, int], layout: str | None = None, objects: int | None = None) -> Scene:
+def compose(
+    rng: Generator, size: tuple[int, int], layout: str | None = None, objects: int | None = None, close_ups: bool = True
+) -> Scene:
     layout = layout or str(rng.choice(list(LAYOUTS), p=[share for _, share in LAYOUTS.values()]))
     place = LAYOUTS[layout][0](rng)
     if objects is None:
@@ -51,10 +53,10 @@ def compose(rng: Generator, size: tuple[int, int], layout: str | None = None, ob
     spread = rng.uniform(0.03, 0.1) * np.sqrt(objects + 1)
     azimuth = np.radians(rng.uniform(-1, 1) * place.azimuth)
     things = arrange(rng, assortment(rng, objects, scale), place.space, spread, azimuth)
-    camera, target = _aim(rng, place, things, size, azimuth)
+    camera, target = _aim(rng, place, things, size, azimuth, close_ups)
     while not _can_see(camera, target, place.parts, things):
         azimuth /= 2  # walls stand to the back and the sides
-        camera, target = _aim(rng, place, things, size, azimuth)
+        camera, target = _aim(rng, place, things, size, azimuth, close_ups)
     robot = robot_arm(rng, target) if layout != "shelf" and rng.random() < 0.12 else []
     if robot and np.quantile(_glimpse(camera, robot), 0.95) > 1 / 0.1:  # the camera would be inside it
         robot = []
@@ -75,7 +77,7 @@ def compose(rng: Generator, size: tuple[int, int], layout: str | None = None, ob
 
 
 def _aim(
-    rng: Generator, place: Layout, things: list[Part], size: tuple[int, int], azimuth: float
+    rng: Generator, place: Layout, things: list[Part], size: tuple[int, int], azimuth: float, close_ups: bool
 ) -> tuple[Camera, np.ndarray]:
     field = np.radians(rng.uniform(50, 72) if rng.random() < 0.8 else rng.uniform(72, 100))
     focal = size[0] / 2 / np.tan(field / 2)
@@ -84,7 +86,7 @@ def _aim(
     target = rng.normal(0, 0.08 * distance, 3) * (1, 1, 0) + (0, 0, 0.07)
     roll = rng.normal(0, 0.05) if rng.random() < 0.9 else rng.uniform(-np.pi, np.pi)
     angles = azimuth, np.radians(rng.uniform(*place.elevation)), roll
-    if rng.random() < 0.13:  # a wrist camera closing in on the top of the pile, or on the bare surface
+    if rng.random() < 0.13 and close_ups:  # a wrist camera closing in on the top of the pile, or on the bare surface
         tops = [part.mesh.vertices for part in things] or [np.zeros((1, 3))]
         vertices = max(tops, key=lambda vertices: vertices[:, 2].max())
         target = vertices.mean(0)

@@ -1,4 +1,4 @@
-"""Ways for a camera to change, at a strength from 0 to 1. Training meets none of them near full strength."""
+"""Ways for a camera to change, at a strength from 0 to 1. Training meets the kinds in `TRAINED`, and no other."""
 
 from __future__ import annotations
 
@@ -47,9 +47,24 @@ def wavy_depth(rng: Generator, frame: Frame, strength: float) -> Frame:
 
 
 def sparse_depth(rng: Generator, frame: Frame, strength: float) -> Frame:
-    return replace(frame, depth=frame.depth * (rng.random(frame.shape, dtype=np.float32) >= 0.6 * strength))
+    return replace(frame, depth=frame.depth * (rng.random(frame.shape, dtype=np.float32) >= 1 - 0.4**strength))
 
 
+def glare(rng: Generator, frame: Frame, strength: float) -> Frame:
+    return _recoloured(frame, frame.rgb * np.float32(3**strength))
+
+
+def compression(rng: Generator, frame: Frame, strength: float) -> Frame:
+    _, packed = cv2.imencode(".jpg", frame.rgb, (cv2.IMWRITE_JPEG_QUALITY, round(95 * 0.04**strength)))
+    return replace(frame, rgb=np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR)))
+
+
+def stepped_depth(rng: Generator, frame: Frame, strength: float) -> Frame:
+    step = 0.001 + 0.029 * strength
+    return replace(frame, depth=np.rint(frame.depth / step) * step)
+
+
+TRAINED = darkness, blur, noisy_depth, wavy_depth, sparse_depth
 SHIFTS: dict[str, Shift] = {
-    shift.__name__: shift for shift in (darkness, colour_cast, haze, blur, noisy_depth, wavy_depth, sparse_depth)
+    shift.__name__: shift for shift in (*TRAINED, colour_cast, haze, glare, compression, stepped_depth)
 }

@@ -44,6 +44,8 @@ def train(frames: list[StoredFrame], validation: list[StoredFrame], out: Path, p
     network = _first_network(plan).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     if plan.zoom_in and isinstance(network, UcnLite):  # objects are larger in a crop
         network.clustering = replace(network.clustering, min_area=0.01, merge_distance=0.22)
+    elif isinstance(network, UcnLite):
+        network.clustering = UcnLite.clustering
     for module in network.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = 0.03  # batches are small, and the default makes the saved statistics jump about

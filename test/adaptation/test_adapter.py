@@ -1,5 +1,6 @@
 import os
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -35,6 +36,8 @@ def frames(scenes):
         (recipe("continual", neo_weight=0), {"running_mean", "running_var", "weight", "bias"}),
         (recipe("continual", ckd_weight=0), {"running_mean", "running_var", "weight", "bias"}),
         (recipe("continual", learning_rate=0), {"running_mean", "running_var"}),
+        ("tent", {"weight", "bias"}),
+        ("dynamic", {"weight", "bias"}),
     ],
 )
 def test_only_batchnorm_changes(frames, adapt, moving):
@@ -99,6 +102,7 @@ def test_frames_that_teach_nothing_are_skipped_with_the_reason(frame):
         (rng.integers(0, 4, frame.rgb.shape), frame.depth, "blank"),
         (rng.integers(0, 256, frame.rgb.shape), frame.depth, "noise"),
         (frame.rgb, 0 * frame.depth, "0% of the frame has depth"),
+        (frame.rgb, rng.uniform(0.3, 2, frame.shape), "depth image is noise"),
     ]:
         assert reason in learn(segmenter, [Frame(rgb.astype(np.uint8), depth, frame.intrinsics)]).reason
     assert fingerprint(segmenter.network) == before
@@ -119,17 +123,18 @@ def test_staring_at_one_scene_does_no_harm(shared, frozen, stared_at):
     assert after["overlap_f"] > before["overlap_f"] - 1
 
 
-@pytest.mark.parametrize(("shift", "least_gain"), [("noisy_depth", 3), ("darkness", -0.5)])
-def test_the_default_repairs_noisy_depth_and_leaves_the_dark_no_worse(shared, frozen, shift, least_gain):
+@pytest.mark.parametrize(("shift", "strength", "least_gain"), [("noisy_depth", 4, 3), ("darkness", 1, -0.5)])
+def test_the_default_repairs_noisy_depth_and_leaves_the_dark_no_worse(shared, frozen, shift, strength, least_gain):
     rng, segmenter, stored = np.random.default_rng(0), Segmenter(), list_frames(shared / "data/osd")[::3]
-    samples = [(SHIFTS[shift](rng, frame := each.frame(), 1), each.labels(frame)) for each in stored]
+    samples = [(SHIFTS[shift](rng, frame := each.frame(), strength), each.labels(frame)) for each in stored]
     learn(segmenter, [frame for frame, _ in samples] * 3)
     before, after = (average([score(s.segment(f).labels, t) for f, t in samples]) for s in (frozen, segmenter))
     assert after["overlap_f"] > before["overlap_f"] + least_gain
 
 
-def test_reset_is_the_source_bit_for_bit(frames, frozen):
-    segmenter = Segmenter()
+@pytest.mark.parametrize("adapt", ["continual", "dynamic,alpha=0.5", "cotta,teacher=0.5"])
+def test_reset_is_the_source_bit_for_bit(frames, adapt):
+    segmenter, frozen = Segmenter(adapt=adapt), Segmenter(adapt=adapt)
     learn(segmenter, frames)
     assert not np.array_equal(segmenter.embed(frames[0]), frozen.embed(frames[0]))
     segmenter.reset()
@@ -137,8 +142,9 @@ def test_reset_is_the_source_bit_for_bit(frames, frozen):
     assert (fingerprint(segmenter.network), segmenter.status.steps) == (segmenter.weights_hash, 0)
 
 
-def test_a_saved_state_carries_on_exactly(frames, tmp_path):
-    first, second = Segmenter(device="cpu"), Segmenter(device="cpu")
+@pytest.mark.parametrize("adapt", ["continual", "dynamic", "cotta", "ftea"])
+def test_a_saved_state_carries_on_exactly(frames, tmp_path, adapt):
+    first, second = Segmenter(device="cpu", adapt=adapt), Segmenter(device="cpu", adapt=adapt)
     learn(first, frames[:2])
     first.save_state(tmp_path / "state")
     second.load_state(tmp_path / "state")
@@ -203,3 +209,68 @@ def test_a_frame_never_sees_half_an_update(frames, tmp_path):
 def test_a_bad_setting_is_refused_by_name(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
         recipe("continual", **setting)
+
+
+def test_a_paused_segmenter_keeps_what_it_learned_and_learns_no_more(frames):
+    learn(segmenter := Segmenter(), frames[:1])
+    before = fingerprint(segmenter.network)
+    segmenter.pause()
+    assert learn(segmenter, frames[1:]).state == "paused" and fingerprint(segmenter.network) == before
+    segmenter.resume()
+    assert learn(segmenter, frames[2:]).steps == 2
+
+
+def test_an_update_that_would_wreck_the_masks_is_rolled_back_before_any_frame_sees_it(scenes, frozen):
+    segmenter = Segmenter(adapt=recipe("continual", learning_rate=1e5))
+    status = learn(segmenter, [scenes[0][0]])
+    assert (status.state, status.resets, status.distance) == ("rolled back", 1, 0) and "learning_rate" in status.reason
+    ours, source = (
+        average([score(s.segment(f, aside=True).labels, t) for f, t in scenes]) for s in (segmenter, frozen)
+    )
+    assert ours["overlap_f"] > source["overlap_f"] - 1
+
+
+def test_an_update_that_is_not_finite_changes_nothing(frame, monkeypatch):
+    monkeypatch.setattr("ftea_ros.adaptation.adapter.neo", lambda scores, k: scores.sum(1) * torch.inf)
+    status = learn(segmenter := Segmenter(), [frame])
+    assert "not finite" in status.reason and fingerprint(segmenter.network) == segmenter.weights_hash
+
+
+def test_a_fixed_camera_whose_depth_degrades_adapts_though_its_view_is_the_same(frame):
+    learn(segmenter := Segmenter(), [frame] * 8)
+    assert segmenter.status.state == "skipped"
+    assert learn(segmenter, [SHIFTS["noisy_depth"](np.random.default_rng(0), frame, 4)]).state == "adapting"
+
+
+def test_what_is_in_ignored_pixels_changes_neither_masks_nor_learning(frames):
+    ignore, outcomes = np.zeros(frames[0].shape, bool), []
+    ignore[300:, 200:420] = True
+    for level in (0, 200):
+        segmenter = Segmenter(device="cpu")
+        for frame in frames:
+            rgb, depth = (
+                np.where(ignore[..., None], np.uint8(level), frame.rgb),
+                np.where(ignore, level / 400, frame.depth),
+            )
+            labels = segmenter.segment(Frame(rgb, depth, frame.intrinsics, ignore=ignore)).labels
+            segmenter.adapt()
+        outcomes.append((labels.tobytes(), fingerprint(segmenter.network)))
+    assert outcomes[0] == outcomes[1] and not labels[ignore].any() and segmenter.status.steps == 3
+
+
+def test_state_of_the_first_release_opens_with_todays_weights_and_keeps_what_it_learned(scenes, frozen):
+    """It was saved in format 1, with that release's weights, after 48 updates on noisy depth."""
+    path, rng = Path(__file__).parents[1] / "reference/state-0.1.safetensors", np.random.default_rng(0)
+    (segmenter := Segmenter()).load_state(path)
+    noisy = [(SHIFTS["noisy_depth"](rng, frame, 5), truth) for frame, truth in scenes]
+    before, after = (average([score(s.segment(f).labels, t) for f, t in noisy]) for s in (frozen, segmenter))
+    assert segmenter.status.steps == 48 and after["overlap_f"] > before["overlap_f"] + 2
+    with pytest.raises(InputError, match="other weights"):
+        Segmenter(BUNDLED_ZOOM).load_state(path)
+
+
+def test_statistics_that_blind_the_network_do_not_last(frame, frozen):
+    learn(segmenter := Segmenter(), [SHIFTS["haze"](np.random.default_rng(0), frame, 1.2)] * 20)
+    assert score(segmenter.segment(frame).labels, frozen.segment(frame).labels)["overlap_f"] < 50
+    learn(segmenter, [frame] * 4)
+    assert score(segmenter.segment(frame).labels, frozen.segment(frame).labels)["overlap_f"] > 90

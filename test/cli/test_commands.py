@@ -1,36 +1,14 @@
 import json
 import shutil
-import sys
 
 import cv2
 import numpy as np
 import pytest
 
 from ftea_ros import Segmenter
-from ftea_ros.cli import main
 from ftea_ros.evaluation.metrics import score
 from ftea_ros.sources.folders import list_frames
 from ftea_ros.synthetic.scenes import generate
-
-
-@pytest.fixture
-def ftea(monkeypatch, capsys):
-    """Run a command, and give its exit status and all that it printed."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["ftea", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return ending.value.code or 0, "".join(capsys.readouterr())
-
-    return run
-
-
-@pytest.fixture
-def folder(scene_folder, tmp_path):
-    return shutil.copytree(
-        scene_folder, tmp_path / "frames", ignore=shutil.ignore_patterns("scene[3-9].*", "scene1?.*")
-    )
 
 
 def test_segment_writes_what_the_api_gives(ftea, folder, tmp_path):
@@ -104,6 +82,10 @@ def test_synth_writes_the_generators_scenes(ftea, tmp_path):
         ("eval frames --out out --adapt sometimes", "no recipe"),
         ("segment frames --out out --weights frames/camera/scene0.json", "scene0.json"),
         ("segment frames --out frames/camera/scene0.json", "File exists"),
+        ("segment frames --out out --workspace 1 1 1 0 2 2", "least x y z"),
+        ("segment frames --out out --target-frame base", "no poses"),
+        ("segment frames --out out --adapt ftea,k", "Write it like k=2"),
+        ("synth --out out --drift rain", "no shift"),
         ("synth --out out --layout moon", "no layout"),
         ("train frames --out out --network unet", "no network"),
     ],

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ftea_ros import Segmenter, Workspace
 from ftea_ros.grouping.support import support_plane
 from ftea_ros.synthetic.scenes import compose, photograph
 
@@ -10,10 +11,8 @@ from ftea_ros.synthetic.scenes import compose, photograph
 def shot(seed, layout="table", sensor="simulator"):
     rng = np.random.default_rng([55, seed])
     scene = replace(compose(rng, (640, 480), layout, 4), sensor=sensor)
-    pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = scene.camera.rotation, scene.camera.position
     frame, truth = photograph(rng, scene)
-    return replace(frame, pose=pose), truth
+    return replace(frame, pose=scene.camera.pose), truth
 
 
 @pytest.mark.parametrize("layout", ["table", "bin", "floor"])
@@ -41,3 +40,20 @@ def test_centroids_are_within_a_centimetre_of_the_visible_surface(frozen, sensor
                 centroid = perfect.intrinsics.unproject(columns, rows, perfect.depth[rows, columns]).mean(1)
                 misses.append(np.linalg.norm((frame.pose @ (*centroid, 1))[:3] - instance.centroid))
     assert len(misses) > 8 and np.median(misses) < 0.01 and (sensor != "simulator" or max(misses) < 0.01)
+
+
+def test_objects_outside_the_workspace_are_left_out_and_the_rest_are_untouched(frozen):
+    frame, _ = shot(1)
+    everything = frozen.segment(frame, aside=True)
+    sideways = {each.id: each.centroid[0] for each in everything.instances}
+    depths = {each.id: np.median(frame.depth[everything.labels == each.id]) for each in everything.instances}
+    for measure, space in (
+        (sideways, lambda limit: Workspace(box=(-9, -9, -9, limit, 9, 9))),
+        (depths, lambda limit: Workspace(depth=(0, limit))),
+    ):
+        values = np.sort(list(measure.values()))
+        limit = (values[1:] + values[:-1])[np.diff(values).argmax()] / 2
+        result = Segmenter(adapt="off", workspace=space(limit)).segment(frame)
+        inside = [id_ for id_, value in measure.items() if value < limit]
+        assert [each.id for each in result.instances] == inside
+        assert np.array_equal(result.labels, everything.labels * np.isin(everything.labels, inside))

@@ -27,7 +27,9 @@ def test_a_sliver_does_not_chain_two_objects_together():
     groups = Groups(torch.eye(4)[labels], torch.ones(4))
 
     def joined(*logits):
-        return join_pieces(lambda _: torch.tensor(logits), cells, groups).scores.argmax(-1)[10, [5, 14, 25]].tolist()
+        return (
+            join_pieces(lambda _: torch.tensor(logits), cells, groups, 0.4).scores.argmax(-1)[10, [5, 14, 25]].tolist()
+        )
 
     assert joined(-9.0, 9, -9) == [1, 2, 1]
     assert joined(3.0, -9, 1) == [1, 1, 2]

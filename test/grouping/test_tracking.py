@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -7,7 +8,8 @@ from ftea_ros import Frame, Intrinsics, Segmenter
 from ftea_ros.grouping.masks import Masks
 from ftea_ros.grouping.tracking import Tracker
 from ftea_ros.sources.folders import list_frames
-from ftea_ros.synthetic.scenes import compose
+from ftea_ros.synthetic.meshes import turn
+from ftea_ros.synthetic.scenes import compose, photograph
 from ftea_ros.synthetic.sequences import sliding
 
 RED, GREEN = (200, 30, 30), (30, 200, 30)
@@ -78,3 +80,24 @@ def test_large_confident_masks_mostly_keep_their_ids_in_a_real_video(shared):
         if instance.area > 3000 and instance.score > 0.8
     ]
     assert len(kept) > 150 and np.mean(kept) > 0.85
+
+
+def test_with_poses_objects_keep_their_ids_when_the_camera_looks_away_and_back():
+    rng, segmenter = np.random.default_rng([1234, 1]), Segmenter(adapt="off")
+    scene = compose(rng, (320, 240), "floor", 4, close_ups=False)
+
+    def view(yaw, roll=0.0):
+        camera = replace(scene.camera, rotation=turn(2, yaw) @ scene.camera.rotation @ turn(2, roll))
+        frame, truth = photograph(np.random.default_rng(0), replace(scene, camera=camera))
+        return replace(frame, pose=camera.pose), truth
+
+    def ids(frame, truth):
+        labels = segmenter.segment(frame).labels
+        return [
+            np.bincount(labels[truth == thing]).argmax()
+            for thing in np.flatnonzero(np.bincount(truth.ravel()) > 200)[1:]
+        ]
+
+    before, away = ids(*view(0)), view(np.pi)
+    assert not any(ids(*away) for _ in range(40))
+    assert ids(*view(0, roll=np.pi)) == before and len(set(before) - {0}) >= 2

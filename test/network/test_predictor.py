@@ -14,7 +14,7 @@ def test_folding_follows_batchnorm_exactly(frame):
         if name.endswith("running_var"):
             tensor *= 1.2
     assert torch.equal(predictor(inputs).fused, before)
-    predictor.follow(network)
+    predictor.follow()
     assert not torch.allclose(predictor(inputs).fused, before, atol=0.1)
     assert torch.allclose(predictor(inputs).fused, network(inputs).fused, atol=0.01)
 

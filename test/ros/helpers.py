@@ -4,7 +4,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import Header
 
 from ftea_ros import Frame
-from ftea_ros.ros.images import camera_messages
+from ftea_ros.ros.messages import camera_messages
 
 
 def stamped(frame, second):

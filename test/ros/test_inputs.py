@@ -17,7 +17,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2, Poi
 from ftea_ros import InputError
 from ftea_ros.evaluation.metrics import score
 from ftea_ros.ros.clouds import decode_cloud
-from ftea_ros.ros.images import image_message
+from ftea_ros.ros.messages import image_message
 from ftea_ros.sources.images import decode_depth, decode_frame
 
 from .helpers import answer, faults, shrunk, stamped

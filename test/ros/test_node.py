@@ -146,6 +146,8 @@ def test_lifecycle_parameters_and_services(probe, scenes, tmp_path):
     answer(probe, publish, stamped(scenes[1][0], 2), labels)
     assert probe.call(Trigger, "save_adaptation").success and probe.call(Trigger, "reset_adaptation").success
     probe.wait(lambda: (statuses[-1].state, statuses[-1].steps, statuses[-1].resets) == ("paused", 0, 1))
+    assert probe.call(Trigger, "load_adaptation").success
+    probe.wait(lambda: (statuses[-1].state, statuses[-1].steps) == ("paused", 1))
     assert all(change("deactivate", "cleanup", "configure", "activate"))
     probe.wait(lambda: (statuses[-1].steps, statuses[-1].resets) == (1, 0))
     assert answer(probe, publish, stamped(scenes[2][0], 3), labels).height == 480
@@ -154,3 +156,11 @@ def test_lifecycle_parameters_and_services(probe, scenes, tmp_path):
 def test_a_node_that_cannot_start_says_why_and_exits(probe):
     assert probe.ftea("node", adapt="sometimes").wait(60) == 1
     assert "no recipe 'sometimes'" in probe.log and "Traceback" not in probe.log
+
+
+def test_a_rollback_is_a_warning_in_diagnostics(probe, frame):
+    labels, arrays = probe.record(Image, "ftea/labels"), probe.record(DiagnosticArray, "/diagnostics")
+    probe.start(adapt="continual,learning_rate=1e5")
+    answer(probe, probe.camera(), stamped(frame, 1), labels)
+    warning = probe.wait(lambda: next((s for a in arrays for s in a.status if s.level == s.WARN), None))
+    assert warning.name.endswith("adaptation") and "lower learning_rate" in warning.message

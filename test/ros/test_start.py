@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from ftea_ros.adaptation.status import Status
 from ftea_ros.msg import AdaptationStatus, InstanceArray
+from ftea_ros.outputs.bags import write_sequence
 from ftea_ros.ros.doctor import candidates
 from ftea_ros.ros.outputs import WHILE_SUBSCRIBED
 from ftea_ros.ros.parameters import Settings
@@ -25,7 +27,8 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_the_config_file_and_the_docs_list_every_parameter():
-    assert yaml.safe_load((ROOT / "config/ftea.yaml").read_text())["/**"]["ros__parameters"] == asdict(Settings())
+    defaults = {name: list(value) if type(value) is tuple else value for name, value in asdict(Settings()).items()}
+    assert yaml.safe_load((ROOT / "config/ftea.yaml").read_text())["/**"]["ros__parameters"] == defaults
     page = (ROOT / "docs/node.md").read_text()
     assert [setting.name for setting in fields(Settings) if f"| `{setting.name}` |" not in page] == []
 
@@ -61,6 +64,28 @@ def test_ros2_launch_starts_the_node_on_a_presets_topics(probe, scene_folder):
     probe.ftea("play", scene_folder, "--loop", "--ros-args", *AS_OAK)
     probe.wait(lambda: arrays and statuses)
     assert arrays[0].instances and statuses[0].recipe == "off"
+
+
+@pytest.mark.skipif(not shutil.which("ros2"), reason="needs ros2 launch, which PyPI's ROS 2 lacks")
+def test_ros2_launch_replays_a_bag_on_simulated_time_and_ends(probe, scenes, tmp_path):
+    write_sequence(tmp_path / "bag", scenes * 4)
+    arrays, statuses = probe.record(InstanceArray, "ftea/instances"), probe.record(AdaptationStatus, "ftea/adaptation")
+    arguments = f"namespace:={probe.namespace}", f"bag:={tmp_path / 'bag'}", "rate:=10"
+    launch = probe.run("ros2", "launch", "--noninteractive", "ftea_ros", "replay.launch.py", *arguments)
+    probe.wait(lambda: launch.poll() is not None, 120)
+    assert launch.returncode == 0 and len(arrays) > 5, probe.log
+    assert {message.header.stamp.sec for message in arrays + statuses} <= {0, 1, 2}
+
+
+def test_eval_live_scores_what_the_node_published(scenes, tmp_path):
+    write_sequence(tmp_path / "bag", [scene for scene in scenes[:3] for _ in range(10)])
+    options = "--live", "--adapt", "continual", "--refine", "--out", tmp_path
+    subprocess.run([sys.executable, "-m", "ftea_ros", "eval", tmp_path / "bag", *options], check=True, timeout=200)
+    (source,) = json.loads((tmp_path / "metrics.json").read_text())["sources"]
+    summary, rows = source["summary"]["continual"], source["frames"]["continual"]
+    assert len(rows) == 30 and summary["dropped"] == sum("latency_ms" not in row for row in rows) < 30
+    assert max(row["scores"]["overlap_f"] for row in rows) > 90 and not rows[-1]["dropped"]
+    assert 0 < summary["latency_p50_ms"] <= summary["latency_p99_ms"] and "dropped" in source["finding"]
 
 
 def test_the_doctor_finds_a_camera_and_prints_its_launch_line(probe, scene_folder):

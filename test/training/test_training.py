@@ -9,9 +9,11 @@ import pytest
 import torch
 
 from ftea_ros import Frame, Intrinsics
-from ftea_ros.network.weights import BUNDLED, fingerprint, load_network
+from ftea_ros.network.base import Inputs
+from ftea_ros.network.weights import BUNDLED, fingerprint, load_network, read_tensors
 from ftea_ros.sources.folders import list_frames
 from ftea_ros.training.augmentation import any_view, augment, close_view
+from ftea_ros.training.faults import own_statistics, spoil
 from ftea_ros.training.loop import train
 from ftea_ros.training.loss import grouping_loss
 from ftea_ros.training.plan import Plan
@@ -30,6 +32,8 @@ def test_training_lowers_the_loss_and_shows_its_work(scene_folder, tmp_path):
     first, _, last = (sum(row["losses"].values()) for row in log_of(tmp_path))
     assert last < 0.75 * first
     assert set(log_of(tmp_path)[-1]["scores"]) == {"overlap_f", "boundary_f", "f75"}
+    best = max(log_of(tmp_path)[::-1], key=lambda row: sum(row["scores"].values()))
+    assert read_tensors(tmp_path / "best.safetensors")[1]["steps"] == str(best["step"])
     assert (tmp_path / "curves.png").stat().st_size and (tmp_path / "samples.jpg").stat().st_size
 
 
@@ -92,3 +96,14 @@ def test_the_grouping_loss_is_least_for_separate_objects():
     apart, merged, split = (torch.eye(4)[rows] for rows in ([0, 0, 1, 1, 2, 2], [0, 0, 1, 1, 1, 1], [0, 0, 1, 3, 2, 2]))
     apart, merged, split = (grouping_loss(each.reshape(1, 6, 4), owners) for each in (apart, merged, split))
     assert apart < 0.01 < min(merged, split)
+
+
+def test_spoiled_frames_stay_out_of_the_source_statistics(frame):
+    clean = Inputs.of(frame, (48, 64))
+    spoiled = [Inputs.of(spoil(*(np.random.default_rng(seed),) * 2, frame), (48, 64)) for seed in range(6)]
+    alone, together = load_network().train(), load_network().train()
+    alone(clean)
+    with own_statistics(together, 6):
+        together(Inputs(*map(torch.cat, zip(clean, *spoiled, strict=True))))
+    for one, other in zip(alone.backbones(), together.backbones(), strict=True):
+        assert all(torch.allclose(a, b, atol=1e-4) for a, b in zip(one.buffers(), other.buffers(), strict=True))
