@@ -21,7 +21,7 @@ from ftea_ros.network.mending import roughness
 _CELLS = 1536  # the losses are means, so a random draw of cells estimates them without bias
 _SHARPNESS = 8.0  # plain cosines never give a two-way entropy under 0.53 of the most, so no filter could pass them
 _SOUND_ROUGHNESS = {(2, 0.75): 0.005, (8, 0.5): 0.006}  # by step and quantile: grain or terraces, and waves
-_MIN_DEPTH, _MIN_CONTRAST, _MAX_ROUGHNESS = 0.03, 1.0, 0.05
+_MIN_DEPTH, _MIN_CONTRAST, _MAX_ROUGHNESS = 0.03, 0.5, 0.05
 
 
 def adapting_parts(network: Network, recipe: Recipe) -> list[list[nn.Module]]:

@@ -6,7 +6,6 @@ from typing import NamedTuple, Protocol
 
 from torch import Tensor
 
-
 NO_OBJECT = "No object is in view."
 
 
