@@ -10,17 +10,40 @@ from pathlib import Path
 
 import numpy as np
 
+from ftea_ros.ros.children import private_arguments, running
 from ftea_ros.ros.profiles import dds_environment, stay_local
 
 FTEA = sys.executable, "-m", "ftea_ros"
 
 
-def command_rate(command, folder, frames):
-    start = time.perf_counter()
-    subprocess.run(
-        [*FTEA, command, folder, "--out", folder / command, "--adapt", "continual"], check=True, capture_output=True
+def command_figures(command, source, out, *options):
+    """The seconds that it takes, and its peak memory in MiB."""
+    start, arguments = (
+        time.perf_counter(),
+        [command, source, "--out", out, "--overwrite", "--adapt=continual", *options],
     )
-    return frames / (time.perf_counter() - start)
+    process = subprocess.Popen([*FTEA, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"ftea {command} failed on {source}.")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def idle_share(folder, parameter, seconds=5):
+    """The share of one core that the node takes beside a 30 Hz camera."""
+    ros = private_arguments("bench")
+    with (
+        running("play", str(folder), "--loop", "--no-wait", "--rate=30", *ros),
+        running("node", *ros, "-p", parameter) as node,
+    ):
+
+        def used():
+            return sum(map(int, Path(f"/proc/{node.pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
+
+        time.sleep(7)
+        before = used()
+        time.sleep(seconds)
+        return (used() - before) / seconds
 
 
 def node_figures(folder, adapt, seconds=12):

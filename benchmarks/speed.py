@@ -13,6 +13,7 @@ from rich.table import Table
 from benchmarks import dense, live
 from benchmarks.reference_weights import reference_weights
 from ftea_ros import Frame, Segmenter
+from ftea_ros.outputs.bags import write_sequence
 from ftea_ros.outputs.folders import write_frame
 from ftea_ros.synthetic.scenes import generate
 
@@ -64,12 +65,23 @@ def main():
             table.add_row(what, f"{taken:.1f}", f"{baseline / taken:.1f}")
         Console().print(table)
 
-        for index, scene in enumerate(scenes(count=60)):
+        for index, scene in enumerate(many := scenes(count=20)):
             write_frame(folder, str(index), *scene)
-        for command in ("segment", "eval"):
-            print(f"ftea {command}: {live.command_rate(command, folder, 60):.1f} frames a second, start-up included")
-        for adapt in () if arguments.no_node else ("off", "continual"):
-            print(f"node, 30 Hz camera, adapt {adapt}: {live.node_figures(folder, adapt)}")
+        write_sequence(folder / "short", many)
+        write_sequence(folder / "long", many * 10)
+        for command, *options in (["segment"], ["segment", "--bag", "--video", "--coco", "--npz"], ["eval"]):
+            (short, little), (long, much) = (
+                live.command_figures(command, folder / bag, folder / "out", *options) for bag in ("short", "long")
+            )
+            print(
+                f"ftea {command} {' '.join(options)}: {180 / (long - short):.1f} frames a second; "
+                f"{little:.0f} MiB for 20 frames, {much:.0f} for 200"
+            )
+        if not arguments.no_node:
+            for adapt in ("off", "continual"):
+                print(f"node, 30 Hz camera, adapt {adapt}: {live.node_figures(folder, adapt)}")
+            for parameter in ("on_demand:=true", "max_rate:=1"):
+                print(f"node, {parameter}: {live.idle_share(folder, parameter):.1%} of a core")
 
 
 if __name__ == "__main__":
