@@ -16,6 +16,12 @@ from ftea_ros.ros.profiles import dds_environment, stay_local
 FTEA = sys.executable, "-m", "ftea_ros"
 
 
+def peak_memory(process):
+    """In MiB, or None once it has ended."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+    return found and int(found[1]) / 1024
+
+
 def command_figures(command, source, out, *options):
     """The seconds that it takes, and its peak memory in MiB."""
     start, arguments = (
@@ -23,10 +29,13 @@ def command_figures(command, source, out, *options):
         [command, source, "--out", out, "--overwrite", "--adapt=continual", *options],
     )
     process = subprocess.Popen([*FTEA, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    peak = 0
+    while process.poll() is None:
+        peak = peak_memory(process) or peak
+        time.sleep(0.05)
+    if process.returncode:
         raise RuntimeError(f"ftea {command} failed on {source}.")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    return time.perf_counter() - start, peak
 
 
 def idle_share(folder, parameter, seconds=5):
@@ -77,7 +86,7 @@ def node_figures(folder, adapt, seconds=12):
                 raise RuntimeError("The node or the player stopped. Try `ftea demo` to see why.")
         del latencies[:], steps[:]
         listen(seconds)
-        peak = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{node.pid}/status").read_text())[1]) / 1024
+        peak = peak_memory(node)
     finally:
         for process in (node, player):
             process.send_signal(signal.SIGINT)

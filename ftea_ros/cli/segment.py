@@ -1,8 +1,6 @@
 from __future__ import annotations
 
 import contextlib
-from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -12,8 +10,6 @@ from ftea_ros.sources.reading import Reading
 
 if TYPE_CHECKING:
     from ftea_ros.outputs.exports import Writer
-
-_BACKLOG = 8  # writes that may wait while the next frames are segmented
 
 
 def segment(
@@ -57,23 +53,19 @@ def segment(
     kinds = [kind for kind, on in wanted.items() if on]
     earlier = options.earlier_results(out, [pattern for kind in kinds for pattern in kind.FILES], overwrite)
     writers: list[Writer] = []
-    writes: deque[Future[None]] = deque()
     written = 0
-    with options.interruption() as stop, contextlib.ExitStack() as files, ThreadPoolExecutor(1) as scribe:
+    with options.interruption() as stop, contextlib.ExitStack() as files:
         for sample in terminal.track(samples, "Segmenting", len(samples)):
             result = segmenter.segment(sample.frame)
             if not writers:  # only now that there is something to put in their place
                 for path in earlier:
                     path.unlink()
                 writers = [files.enter_context(contextlib.closing(kind(out, target_frame))) for kind in kinds]
-            writes.extend(scribe.submit(writer.add, sample, result) for writer in writers)
+            for writer in writers:  # not in a thread, which would take a core that torch is counting on
+                writer.add(sample, result)
             written += 1
             if stop.is_set():
                 break
             segmenter.adapt()
-            while len(writes) > _BACKLOG:
-                writes.popleft().result()
-        for write in writes:
-            write.result()
     terminal.out.print(f"Wrote {written} of {len(samples)} frames to {out}.")
     options.conclude(samples.losses, samples.unreadable, stop.is_set())
