@@ -1,6 +1,7 @@
 """The tables of docs/adaptation.md and docs/papers.md: python -m benchmarks.adaptation FOLDER [TABLE ...].
 
-FOLDER holds labelled real frames. Results are kept in build/adaptation, so the same command resumes.
+FOLDER holds labelled real frames. Results are kept in build/adaptation, so the same command resumes. They are filed by
+weights and recipe: delete that folder after a change to the code.
 """
 
 import argparse

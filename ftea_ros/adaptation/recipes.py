@@ -125,7 +125,16 @@ RECIPES = {
         Recipe("stats", momentum=0.5),
         _TENT,
         replace(_TENT, name="dynamic", head=False, alpha=0.005, gamma=0.1, threshold=0.3),
-        replace(_TENT, name="cotta", kernels=True, neo_weight=0, temperature=0.1, teacher=0.999, restore=0.01),
+        replace(
+            _TENT,
+            name="cotta",
+            learning_rate=0.1,
+            kernels=True,
+            neo_weight=0,
+            temperature=0.1,
+            teacher=0.999,
+            restore=0.01,
+        ),
     )
 }
 
