@@ -150,7 +150,7 @@ class Adapter:
     def _learn(self, lesson: Lesson, weights: Tensor) -> Status:
         recipe, norms, learned, step = self._recipe, self.norms, self._learned, self._status.steps + 1
         if recipe.guard:
-            seen = self._admit(lesson)
+            statistics = self._use(seen := self._admit(lesson), lesson)
         views = self._teacher_views(lesson, step) if recipe.teacher else []
         student = self._student if recipe.teacher else weights
         # A guarded recipe has its new statistics by now, so it learns in the very network that will be in use.
@@ -161,7 +161,8 @@ class Adapter:
         ):
             scores = _some(lesson.scores(step, streams=recipe.ckd_weight > 0))
             loss, figures = _loss(scores, views, recipe)
-        statistics = self._use(seen, lesson)
+        if not as_served:
+            statistics = self._use(seen, lesson)
         student = learned.stepped(student, learned.gradient(loss), recipe, step)
         if not student.isfinite().all():
             raise FloatingPointError
@@ -179,14 +180,13 @@ class Adapter:
         )  # fmt: skip
 
     def _admit(self, lesson: Lesson) -> Tensor:
-        """The statistics of a frame that the guard lets through, which are in use from here on."""
+        """The statistics of a frame that the guard lets through."""
         if objection := self._guard.objection(lesson):
             raise _NothingLearnedError(objection)
         with self.observing() as seen:
             lesson.survey()
         if self._guard.is_repeat(lesson, self._statistics.shortfall(self.norms, seen, self._recipe, lesson.roughness)):
             raise _NothingLearnedError("The view has not changed since the last update.")
-        self._use(seen, lesson)
         return seen
 
     def _use(self, seen: Tensor, lesson: Lesson) -> Statistics:
