@@ -15,6 +15,7 @@ from ftea_ros.grouping.pieces import join_pieces
 from ftea_ros.network.base import Fields, Network, Window
 
 _AROUND = np.ones((3, 3), np.uint8)
+_DOUBTFUL, _DOUBTFUL_AREA, _CHIP = 0.7, 4, 2.5
 
 
 class Masks(NamedTuple):
@@ -23,7 +24,10 @@ class Masks(NamedTuple):
     scores: list[float]  # by label
 
     def drop_smaller_than(self, share: float) -> None:
-        """Remove the masks that cover no more than this share of the image, and specks that would stretch a box."""
+        """Remove the masks that cover no more than this share of the image, and specks that would stretch a box.
+
+        A small, doubtful mask on a much larger one goes too: most are chips off it, gone in the next frame.
+        """
         least = share * self.labels.size
         for label, window in list(self.windows.items()):
             mask = self.labels[window] == label
@@ -33,8 +37,14 @@ class Masks(NamedTuple):
                 for speck in 1 + np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] < least / 3):
                     self.labels[window][pieces == speck] = 0
                     area -= stats[speck, cv2.CC_STAT_AREA]
-            if area <= least:
+            doubtful = area <= _DOUBTFUL_AREA * least and self.scores[label] < _DOUBTFUL
+            if area <= least or (doubtful and self._largest_neighbour(mask, window) > _CHIP * area):
                 self.labels[self.windows.pop(label)][mask] = 0
+
+    def _largest_neighbour(self, mask: np.ndarray, window: Window) -> int:
+        rim = cv2.dilate(mask.view(np.uint8), _AROUND, iterations=2).view(bool) & ~mask
+        near = self.windows.keys() & set(self.labels[window][rim].tolist())
+        return max((int(np.count_nonzero(self.labels[self.windows[each]] == each)) for each in near), default=0)
 
 
 def find_masks(network: Network, fields: Fields, working: tuple[int, int], shape: tuple[int, int]) -> Masks:

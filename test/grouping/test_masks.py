@@ -4,7 +4,7 @@ import torch
 
 from ftea_ros import Segmenter
 from ftea_ros.evaluation.metrics import average, score
-from ftea_ros.grouping.masks import enlarge, label_pixels
+from ftea_ros.grouping.masks import Masks, enlarge, label_pixels
 from ftea_ros.network.base import Inputs
 
 
@@ -37,3 +37,11 @@ def test_zooming_in_sharpens_boundaries(frozen, scenes):
     )
     assert refined["boundary_f"] > plain["boundary_f"]
     assert refined["overlap_f"] > plain["overlap_f"] - 0.5
+
+
+def test_a_small_mask_goes_only_if_it_is_in_doubt_and_touches_a_larger():
+    labels = np.zeros((100, 100), np.uint8)
+    labels[:20, 5:20], labels[:5, :5], labels[10:15, :5], labels[50:55, :5] = 1, 2, 3, 4
+    masks = Masks(labels, dict.fromkeys((1, 2, 3, 4), np.s_[:, :]), [1.0, 0.5, 0.9, 0.5, 0.5])
+    masks.drop_smaller_than(0.001)
+    assert list(masks.windows) == [1, 2, 4] and set(np.unique(labels)) == {0, 1, 2, 4}
