@@ -113,7 +113,7 @@ class Segmenter:
                 np.copyto(labels[window], instance.id, where=mask)
         if not aside:
             reduced = self.dtype == torch.bfloat16
-            self._adapter.offer(FrameLesson(self.network, inputs, frame.ignore, len(ids), reduced, self.recipe.head))
+            self._adapter.offer(FrameLesson(self.network, inputs, frame.ignore, masks.labels, reduced, self.recipe))
         return Segmentation(labels, instances)
 
     def adapt(self) -> Status:

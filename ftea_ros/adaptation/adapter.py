@@ -14,7 +14,7 @@ from ftea_ros.adaptation.batch_norms import BatchNorms, divergence
 from ftea_ros.adaptation.guard import Guard, check_is_due, collapse
 from ftea_ros.adaptation.learned import Learned
 from ftea_ros.adaptation.lesson import NO_OBJECT, Lesson, Scores
-from ftea_ros.adaptation.objectives import ckd, confident, consistency, neo
+from ftea_ros.adaptation.objectives import ckd, cohesion, confident, consistency, neo
 from ftea_ros.adaptation.recipes import Recipe
 from ftea_ros.adaptation.saved import State
 from ftea_ros.adaptation.statistics import Statistics
@@ -161,6 +161,9 @@ class Adapter:
         ):
             scores = _some(lesson.scores(step, streams=recipe.ckd_weight > 0))
             loss, figures = _loss(scores, views, recipe)
+            # Before a sound camera it only makes masks wider, which merges the neighbours in a heap.
+            if weight := recipe.cohesion_weight * float(self._statistics.fault(norms, recipe, lesson.roughness).max()):
+                loss = loss + weight * cohesion(scores.fused, scores.clusters).mean()
         if not as_served:
             statistics = self._use(seen, lesson)
         student = learned.stepped(student, learned.gradient(loss), recipe, step)

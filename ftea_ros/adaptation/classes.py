@@ -21,14 +21,16 @@ class ClassAdapter:
     """Adapts `network` in place. It takes B x C x H x W images, and gives B x classes x h x w logits.
 
     `backbone` names the modules that adapt under a recipe that leaves the head alone. NEO is here the entropy over
-    all classes, and with one stream there is no CKD, nor another stream to lean on within a `tolerance`.
+    all classes. With no centroids there is no cohesion, and with one stream there is no CKD, nor another stream to
+    lean on within a `tolerance`.
     """
 
     def __init__(self, network: nn.Module, backbone: Sequence[nn.Module], adapt: Recipe | str = "continual") -> None:
         chosen = adapt if isinstance(adapt, Recipe) else recipe(adapt)
         self._network, self._instant = network.eval().requires_grad_(False), chosen.instant
         parts = [[network] if chosen.head else backbone]
-        self._adapter = Adapter(network, parts, replace(chosen, k=_ALL_CLASSES, neo_temperature=1.0, tolerance=0.0))
+        fitted = replace(chosen, k=_ALL_CLASSES, neo_temperature=1.0, tolerance=0.0, cohesion_weight=0.0)
+        self._adapter = Adapter(network, parts, fitted)
 
     @torch.no_grad()
     def predict(self, images: Tensor) -> Tensor:
@@ -64,7 +66,8 @@ class _ClassLesson:
         logits = _by_pixel(self.network(self.picture.clone()))  # the caller's may be from inference mode
         if not logits.isfinite().all():
             raise FloatingPointError
-        return Scores(logits, None, 1.0, 1.0) if len(logits.argmax(1).unique()) > 1 else None
+        classes = logits.argmax(1)
+        return Scores(logits, None, classes, 1.0, 1.0) if len(classes.unique()) > 1 else None
 
     def augmented_scores(self) -> list[Tensor]:
         return [_by_pixel(self.network(self.picture.flip(3)).flip(3))]

@@ -16,11 +16,12 @@ from ftea_ros.adaptation.objectives import similarities
 from ftea_ros.adaptation.recipes import Recipe
 from ftea_ros.grouping.cells import group_cells
 from ftea_ros.network.base import Fields, Inputs, Network
-from ftea_ros.network.mending import roughness
+from ftea_ros.network.mending import resolution, roughness
 
 _CELLS = 1536  # the losses are means, so a random draw of cells estimates them without bias
 _SHARPNESS = 8.0  # plain cosines never give a two-way entropy under 0.53 of the most, so no filter could pass them
-_SOUND_ROUGHNESS = {(2, 0.75): 0.005, (8, 0.5): 0.006}  # by step and quantile: grain or terraces, and waves
+_SOUND_ROUGHNESS = {(2, 0.75): 0.005, (8, 0.5): 0.006}  # by step and quantile: grain, and waves
+_SOUND_RESOLUTION = 0.01
 _MIN_DEPTH, _MIN_CONTRAST, _MAX_ROUGHNESS = 0.03, 0.5, 0.05
 
 
@@ -38,9 +39,9 @@ class FrameLesson:
     network: Network
     inputs: Inputs
     ignore: np.ndarray | None  # at the frame's own size
-    objects: int  # that the network in use found
+    found: np.ndarray  # the labels that the network in use gave, at the frame's own size
     reduced: bool  # whether to run in bfloat16. float16 would need loss scaling.
-    head: bool  # whether layers after the streams adapt
+    recipe: Recipe
     _drawn: tuple[Tensor, Tensor, float] | None = None
 
     @cached_property
@@ -50,7 +51,8 @@ class FrameLesson:
     @cached_property
     def roughness(self) -> float:
         depth = self.inputs.depth[0].cpu().numpy()
-        return max(roughness(depth, *how) / most for how, most in _SOUND_ROUGHNESS.items())
+        signs = (roughness(depth, *how) / most for how, most in _SOUND_ROUGHNESS.items())
+        return max(*signs, resolution(depth) / _SOUND_RESOLUTION)
 
     def objection(self) -> str | None:
         depth = self.inputs.depth[0, ::3]
@@ -62,11 +64,11 @@ class FrameLesson:
             return (
                 "The depth image is noise. Check the camera's cable, and that no other projector shines on the scene."
             )
-        return None if self.objects else NO_OBJECT
+        return None if self.found.any() else NO_OBJECT
 
     def survey(self) -> None:
         with self._precision():
-            self.network(self.inputs, streams=True) if self.head else self.network.encode(self.inputs)
+            self.network(self.inputs, streams=True) if self.recipe.head else self.network.encode(self.inputs)
 
     def labels(self) -> Tensor:
         return self._clusters(self._fields(self.inputs, False))
@@ -75,13 +77,13 @@ class FrameLesson:
         fields = self._fields(self.inputs, streams)
         if not fields.fused.isfinite().all():
             raise FloatingPointError
-        _, members, usable = self._drawn = self._drawn or self._draw(self._clusters(fields), seed)
+        _, members, usable = self._drawn = self._drawn or self._draw(self._taught(fields), seed)
         if not members.any():
             return None
         alone = None
         if streams and fields.rgb is not None and fields.depth is not None:
             alone = self._similarities(fields.rgb), self._similarities(fields.depth)
-        return Scores(self._similarities(fields.fused), alone, _SHARPNESS, usable)
+        return Scores(self._similarities(fields.fused), alone, members, _SHARPNESS, usable)
 
     def augmented_scores(self) -> list[Tensor]:
         rgb, depth, camera = self.inputs
@@ -103,6 +105,13 @@ class FrameLesson:
     @torch.no_grad()
     def _clusters(self, fields: Fields) -> Tensor:
         return group_cells(self.network, fields.fused[0].nan_to_num(0, 0, 0)).scores.max(-1).indices
+
+    def _taught(self, fields: Fields) -> Tensor:
+        """Cohesion learns from the finished masks, in which pieces are linked and chips are gone."""
+        if not self.recipe.cohesion_weight:
+            return self._clusters(fields)
+        found = cv2.resize(self.found, fields.fused.shape[2:0:-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        return torch.from_numpy(found.astype(np.int64)).to(fields.fused.device)
 
     def _draw(self, clusters: Tensor, seed: int) -> tuple[Tensor, Tensor, float]:
         """Cells, their clusters numbered from 0, and the share of the cells that could be drawn."""

@@ -66,10 +66,12 @@ def collapse(learned: Tensor, unlearned: Tensor) -> str | None:
 def agreement(first: Tensor, second: Tensor) -> float:
     """From 0 to 1: each region's best F with a region of the other, so that lost, merged and ghost regions all count.
 
-    Regions weigh by the root of their area; by the area itself, the background would hide the objects.
+    Regions weigh by the root of their area, and the largest no more than the next: else the background would hide
+    the loss of every object.
     """
     count = int(second.max()) + 1
     joint = torch.bincount((first * count + second).flatten(), minlength=(int(first.max()) + 1) * count).view(-1, count)
     areas = joint.sum(1), joint.sum(0)
     f = 2 * joint / (areas[0][:, None] + areas[1]).clamp(min=1)
-    return min(float(f.amax(1 - side) @ each.sqrt() / each.sqrt().sum()) for side, each in enumerate(areas))
+    weights = (each.clamp(max=each.topk(min(2, int(each.count_nonzero()))).values[-1]).sqrt() for each in areas)
+    return min(float(f.amax(1 - side) @ each / each.sum()) for side, each in enumerate(weights))

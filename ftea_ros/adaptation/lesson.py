@@ -14,6 +14,7 @@ class Scores(NamedTuple):
 
     fused: Tensor
     streams: tuple[Tensor, Tensor] | None  # from colour alone and depth alone
+    clusters: Tensor  # N: the one that each pixel was given
     sharpness: float  # times this, they are logits whose entropy means something
     usable: float  # the share of the frame that the pixels were drawn from
 

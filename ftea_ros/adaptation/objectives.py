@@ -37,6 +37,14 @@ def ckd(fused: Tensor, rgb: Tensor, depth: Tensor, temperature: float = 1.0) -> 
     return (teacher.exp() * (teacher - students / 2)).sum(1)
 
 
+def cohesion(similarity: Tensor, clusters: Tensor) -> Tensor:
+    """The cosine distance of each of N pixels from its own object's centroid; 0 in cluster 0, the background.
+
+    Entropy is low in each piece of an object that a fault has broken up or half erased, so it cannot mend that.
+    """
+    return (1 - similarity.gather(1, clusters[:, None])[:, 0]) * (clusters > 0)
+
+
 def confident(logits: Tensor, threshold: float) -> Tensor:
     """The continual paper's filter: which of N pixels have at most this share of the most entropy that K allow."""
     entropy = -(logits.softmax(1) * logits.log_softmax(1)).sum(1)

@@ -36,6 +36,7 @@ class Recipe:
         decay: further updates over which it falls to zero along a cosine, after which learning stops. 0 never stops.
         neo_weight: of the entropy loss.
         ckd_weight: of the cross-modality loss.
+        cohesion_weight: of the loss that draws each mask's pixels together. With `tolerance`, only during a fault.
         k: the nearest clusters that NEO counts.
         temperature: of CKD's softmax.
         neo_temperature: of NEO's.
@@ -73,6 +74,7 @@ class Recipe:
     threshold: float = 1.0
     teacher: float = 0.0
     restore: float = 0.0
+    cohesion_weight: float = 0.0
 
     def __post_init__(self) -> None:
         for field in fields(self)[1:]:
@@ -115,6 +117,7 @@ RECIPES = {
             tolerance=2.5,
             learning_rate=0.05,
             ckd_weight=0.1,
+            cohesion_weight=6.0,
             temperature=0.2,
             neo_temperature=0.5,
             threshold=0.3,

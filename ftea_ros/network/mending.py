@@ -8,6 +8,7 @@ import numpy as np
 _SPECKLED = 0.12  # of the frame. The thin holes along outlines are fewer, and tell the network something.
 _REACHES = (3, 5, 9)
 _GRAINY = 0.005  # sound cameras stay under a third of this
+_FEW_STEPS = 0.02  # of the frame: outlines alone, as a simulator shows from straight above
 
 
 def mend_depth(depth: np.ndarray) -> np.ndarray:
@@ -24,6 +25,13 @@ def roughness(depth: np.ndarray, step: int, quantile: float = 0.5) -> float:
     left, middle, right = (depth[::8, start * step : depth.shape[1] - (2 - start) * step : 4] for start in range(3))
     valid = (left > 0) & (middle > 0) & (right > 0)
     return float(np.quantile(np.abs((left + right)[valid] / (2 * middle[valid]) - 1), quantile)) if valid.any() else 0.0
+
+
+def resolution(depth: np.ndarray) -> float:
+    """The small steps that readings take from one row to the next, as a share of their depth. Terraces have none."""
+    above, below = depth[:-1:2, ::8], depth[1::2, ::8]
+    steps = (above > 0) & (below > 0) & (above != below)
+    return float(np.quantile(np.abs(above[steps] / below[steps] - 1), 0.25)) if steps.mean() > _FEW_STEPS else 0.0
 
 
 def _without_pinholes(depth: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from ftea_ros import Frame, InputError, Segmenter, recipe
+from ftea_ros.adaptation.guard import collapse
 from ftea_ros.evaluation.metrics import average, score
 from ftea_ros.network.base import Inputs
 from ftea_ros.network.weights import BUNDLED, BUNDLED_ZOOM, fingerprint, load_network
@@ -228,6 +229,23 @@ def test_an_update_that_would_wreck_the_masks_is_rolled_back_before_any_frame_se
         average([score(s.segment(f, aside=True).labels, t) for f, t in scenes]) for s in (segmenter, frozen)
     )
     assert ours["overlap_f"] > source["overlap_f"] - 1
+
+
+@pytest.mark.parametrize("side", [3, 10, 25])
+def test_losing_the_only_object_is_a_collapse_however_small_it_is(side):
+    empty, one = torch.zeros(2, 60, 80, dtype=torch.long)
+    one[:side, :side] = 1
+    assert collapse(one, empty) and collapse(empty, one) and not collapse(one, one) and not collapse(empty, empty)
+
+
+def test_under_a_fault_that_training_never_met_the_gradient_wins_back_what_statistics_cannot(shared):
+    rng, stored = np.random.default_rng(0), list_frames(shared / "data/osd")[::4]
+    samples = [(SHIFTS["stepped_depth"](rng, frame := each.frame(), 1), each.labels(frame)) for each in stored]
+    learning, statistics = Segmenter(), Segmenter(adapt="continual,learning_rate=0")
+    learn(learning, [frame for frame, _ in samples] * 6)
+    learn(statistics, [frame for frame, _ in samples] * 2)
+    more, less = (average([score(s.segment(f).labels, t) for f, t in samples]) for s in (learning, statistics))
+    assert more["overlap_f"] > less["overlap_f"] + 5
 
 
 def test_an_update_that_is_not_finite_changes_nothing(frame, monkeypatch):

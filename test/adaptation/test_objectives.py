@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from ftea_ros.adaptation.batch_norms import divergence
-from ftea_ros.adaptation.objectives import ckd, neo, similarities
+from ftea_ros.adaptation.objectives import ckd, cohesion, neo, similarities
 
 
 def softmax(values, temperature=1):
@@ -61,3 +61,8 @@ def test_divergence_is_both_kl_directions():
     one, other = torch.distributions.Normal(1.0, 2.0), torch.distributions.Normal(-0.5, 3.0)
     expected = torch.distributions.kl_divergence(one, other) + torch.distributions.kl_divergence(other, one)
     assert divergence(torch.tensor([1.0, 4]), torch.tensor([-0.5, 9])).item() == pytest.approx(expected.item(), 1e-3)
+
+
+def test_cohesion_is_an_objects_distance_from_its_own_centroid_and_leaves_the_background():
+    similarity = torch.tensor([[0.5, 0.9, 0.0], [0.1, 0.7, 0.9], [0.0, 0.2, 1.0]])
+    assert cohesion(similarity, torch.tensor([0, 1, 2])).tolist() == pytest.approx([0, 0.3, 0])
