@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +19,13 @@ from ftea_ros.errors import InputError
 from ftea_ros.frame import Frame
 from ftea_ros.grouping.instances import Instance, describe
 from ftea_ros.grouping.masks import find_masks
+from ftea_ros.grouping.pixels import Pixels, group_pixels, tile
+from ftea_ros.grouping.replay import Replay
 from ftea_ros.grouping.tracking import Tracker
 from ftea_ros.grouping.workspace import Workspace
 from ftea_ros.grouping.zoom import zoom_in
-from ftea_ros.network.base import Inputs
-from ftea_ros.network.devices import choose_device, choose_precision
+from ftea_ros.network.base import Inputs, Network
+from ftea_ros.network.devices import apart, choose_device, choose_precision
 from ftea_ros.network.predictor import Predictor
 from ftea_ros.network.weights import BUNDLED_ZOOM, fingerprint, load_network
 
@@ -31,6 +34,10 @@ from ftea_ros.network.weights import BUNDLED_ZOOM, fingerprint, load_network
 class Segmentation:
     labels: np.ndarray  # H x W uint16: each pixel's instance id, 0 = background
     instances: list[Instance]
+
+
+def _pixels(network: Network, inputs: Inputs) -> Pixels:
+    return group_pixels(network, network(inputs), inputs.shape)
 
 
 class Segmenter:
@@ -74,6 +81,11 @@ class Segmenter:
         self._refiner = (
             Predictor(load_network(refine_weights or BUNDLED_ZOOM).to(self.device), self.dtype) if refine else None
         )
+        on_gpu = self.device.type == "cuda"
+        # A recipe that takes statistics from each frame changes the layers themselves, which a graph would miss.
+        replayed = on_gpu and not self.recipe.instant
+        self._replay = Replay(partial(_pixels, self._predictor.network), self.device) if replayed else None
+        self._learning_stream = torch.cuda.Stream(self.device) if on_gpu else None
         self._tracker = Tracker()
         self._adapter = Adapter(
             self.network, adapting_parts(self.network, self.recipe), self.recipe, self._predictor.follow
@@ -95,14 +107,16 @@ class Segmenter:
         An object keeps its id from call to call. With `aside`, the frame stands outside that sequence: its ids count
         from 1, and it is neither tracked nor learned from.
         """
-        network, (inputs, shape) = self._predictor.network, self._prepare(frame)
-        masks = find_masks(network, self._predictor(inputs), shape, frame.shape)
+        inputs, min_area = self._prepare(frame), self.network.clustering.min_area
+        with self._predictor.steady():
+            pixels = self._replay(inputs) if self._replay else _pixels(self._predictor.network, inputs.to(self.device))
+        masks = find_masks(pixels, frame.shape, min_area)
         if self._refiner:
             masks = zoom_in(self._refiner, frame, masks)
         if frame.ignore is not None:
             masks.labels[frame.ignore] = 0
         if self._refiner or frame.ignore is not None:
-            masks.drop_smaller_than(network.clustering.min_area)
+            masks.drop_smaller_than(min_area)
         ids = (Tracker() if aside else self._tracker).identify(frame, masks)
         labels, instances = np.zeros(frame.shape, np.uint16), []
         for label, window in masks.windows.items():
@@ -118,7 +132,8 @@ class Segmenter:
 
     def adapt(self) -> Status:
         """Learn from the last frame given to `segment`. The change holds from the next one."""
-        return self._adapter.step()
+        with apart(self._learning_stream):
+            return self._adapter.step()
 
     def pause(self) -> None:
         """Until `resume`, `adapt` changes nothing. What was learned stays in use."""
@@ -130,19 +145,12 @@ class Segmenter:
     @torch.no_grad()
     def embed(self, frame: Frame) -> np.ndarray:
         """H x W x C float32 unit vectors. Pixels of one object, or one piece of it, lie close together."""
-        network, (inputs, shape) = self._predictor.network, self._prepare(frame)
-        fields = self._predictor(inputs)
-        vectors, stride = network.vectors(fields.fused[0]), network.stride
-        height, width, channels = vectors.shape
-        blocks = network.upsample(vectors, fields, torch.arange(height * width, device=self.device), shape)
-        image = (
-            blocks.reshape(height, width, stride, stride, channels)
-            .transpose(1, 2)
-            .reshape(height * stride, -1, channels)
-        )
-        layers = functional.interpolate(
-            image[None, : shape[0], : shape[1]].permute(0, 3, 1, 2), frame.shape, mode="bilinear"
-        )
+        network, inputs = self._predictor.network, self._prepare(frame)
+        fields, shape = self._predictor(inputs.to(self.device)), inputs.shape
+        vectors = network.vectors(fields.fused[0])
+        blocks = network.upsample(vectors, fields, torch.arange(vectors.shape[:2].numel(), device=self.device), shape)
+        image = tile(blocks, vectors.shape[:2], shape)
+        layers = functional.interpolate(image[None].permute(0, 3, 1, 2), frame.shape, mode="bilinear")
         embeddings = layers[0].permute(1, 2, 0)
         return functional.normalize(embeddings, dim=-1, out=embeddings).cpu().numpy()
 
@@ -160,8 +168,7 @@ class Segmenter:
         """Carry on from `save_state`. Another model's state, or a damaged file, is refused and changes nothing."""
         self._adapter.restore(saved.read(Path(path).expanduser(), self.weights_hash, self._adapter.norms.source))
 
-    def _prepare(self, frame: Frame) -> tuple[Inputs, tuple[int, int]]:
+    def _prepare(self, frame: Frame) -> Inputs:
         if not isinstance(frame, Frame):
             raise InputError(f"Expected Frame(rgb, depth, intrinsics), got {type(frame).__name__}.")
-        shape = self.network.working_shape(frame.shape)
-        return Inputs.of(frame, shape, mend=self.network.mends).to(self.device), shape
+        return Inputs.of(frame, self.network.working_shape(frame.shape), mend=self.network.mends)

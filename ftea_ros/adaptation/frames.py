@@ -37,7 +37,7 @@ def adapting_parts(network: Network, recipe: Recipe) -> list[list[nn.Module]]:
 @dataclass
 class FrameLesson:
     network: Network
-    inputs: Inputs
+    inputs: Inputs  # in the host's memory, since few frames are learned from
     ignore: np.ndarray | None  # at the frame's own size
     found: np.ndarray  # the labels that the network in use gave, at the frame's own size
     reduced: bool  # whether to run in bfloat16. float16 would need loss scaling.
@@ -50,7 +50,7 @@ class FrameLesson:
 
     @cached_property
     def roughness(self) -> float:
-        depth = self.inputs.depth[0].cpu().numpy()
+        depth = self.inputs.depth[0].numpy()
         signs = (roughness(depth, *how) / most for how, most in _SOUND_ROUGHNESS.items())
         return max(*signs, resolution(depth) / _SOUND_RESOLUTION)
 
@@ -68,7 +68,8 @@ class FrameLesson:
 
     def survey(self) -> None:
         with self._precision():
-            self.network(self.inputs, streams=True) if self.recipe.head else self.network.encode(self.inputs)
+            inputs = self.inputs.to(self._device)
+            self.network(inputs, streams=True) if self.recipe.head else self.network.encode(inputs)
 
     def labels(self) -> Tensor:
         return self._clusters(self._fields(self.inputs, False))
@@ -95,12 +96,16 @@ class FrameLesson:
             self._similarities(self._fields(Inputs(lighter, 1.1 * depth, camera), False).fused),
         ]
 
+    @cached_property
+    def _device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
     def _precision(self) -> torch.autocast:
-        return torch.autocast(self.inputs.depth.device.type, torch.bfloat16, enabled=self.reduced)
+        return torch.autocast(self._device.type, torch.bfloat16, enabled=self.reduced)
 
     def _fields(self, inputs: Inputs, streams: bool) -> Fields:
         with self._precision():
-            return self.network(inputs, streams)
+            return self.network(inputs.to(self._device), streams)
 
     @torch.no_grad()
     def _clusters(self, fields: Fields) -> Tensor:

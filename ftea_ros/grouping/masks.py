@@ -1,4 +1,4 @@
-"""From the cells' scores to a label for every pixel. Only the boundaries need any work."""
+"""From the working image's labels to the frame's masks."""
 
 from __future__ import annotations
 
@@ -6,15 +6,13 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
 from scipy import ndimage
-from torch import Tensor
 
-from ftea_ros.grouping.cells import group_cells
-from ftea_ros.grouping.pieces import join_pieces
-from ftea_ros.network.base import Fields, Network, Window
+from ftea_ros.grouping.pixels import Pixels
+from ftea_ros.network.base import Window
 
 _AROUND = np.ones((3, 3), np.uint8)
+_OUTLINES = cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE  # counting them is much quicker than labelling pieces
 _DOUBTFUL, _DOUBTFUL_AREA, _CHIP = 0.7, 4, 2.5
 
 
@@ -32,7 +30,7 @@ class Masks(NamedTuple):
         for label, window in list(self.windows.items()):
             mask = self.labels[window] == label
             area = np.count_nonzero(mask)
-            if area > least > 0:
+            if area > least > 0 and len(cv2.findContours(mask.view(np.uint8), *_OUTLINES)[0]) > 1:
                 _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
                 for speck in 1 + np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] < least / 3):
                     self.labels[window][pieces == speck] = 0
@@ -47,33 +45,12 @@ class Masks(NamedTuple):
         return max((int(np.count_nonzero(self.labels[self.windows[each]] == each)) for each in near), default=0)
 
 
-def find_masks(network: Network, fields: Fields, working: tuple[int, int], shape: tuple[int, int]) -> Masks:
-    """The objects in one frame's fields, at `shape`, without those under the network's least area."""
-    groups = group_cells(network, fields.fused[0])
-    if fields.cells:
-        groups = join_pieces(network.linker, fields.cells.of(0), groups, network.clustering.link_threshold)
-    masks = Masks(*enlarge(*label_pixels(network, fields, groups.scores, working), shape), groups.cohesion.tolist())
-    masks.drop_smaller_than(network.clustering.min_area)
+def find_masks(pixels: Pixels, shape: tuple[int, int], min_area: float) -> Masks:
+    """The objects at the frame's `shape`, without those under this share of it."""
+    labels, margins, cohesion = (part.cpu().numpy() for part in pixels)
+    masks = Masks(*enlarge(labels, margins, shape), cohesion.tolist())
+    masks.drop_smaller_than(min_area)
     return masks
-
-
-def label_pixels(
-    network: Network, fields: Fields, scores: Tensor, shape: tuple[int, int]
-) -> tuple[np.ndarray, np.ndarray]:
-    """At the working `shape`: each pixel's cluster (uint8), and by how much that beat the next."""
-    coarse = scores.max(-1).indices.to(torch.uint8).cpu().numpy()
-    (height, width), stride = coarse.shape, network.stride
-    labels = np.repeat(np.repeat(coarse, stride, 1), stride, 0)
-    margins = np.ones(labels.shape, np.float32)
-    cells = np.flatnonzero(cv2.morphologyEx(coarse, cv2.MORPH_GRADIENT, _AROUND))
-    if cells.size:
-        fine = network.upsample(scores, fields, torch.from_numpy(cells).to(scores.device), shape)
-        best, winner = fine.max(-1, keepdim=True)
-        margin = best[..., 0] - fine.scatter_(-1, winner, -torch.inf).amax(-1)
-        for whole, part in ((labels, winner), (margins, margin)):
-            blocks = whole.reshape(height, stride, width, stride)
-            blocks[cells // width, :, cells % width] = part.cpu().numpy().reshape(-1, stride, stride)
-    return labels[: shape[0], : shape[1]], margins[: shape[0], : shape[1]]
 
 
 def enlarge(labels: np.ndarray, margins: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, dict[int, Window]]:

@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from ftea_ros.frame import Frame
 from ftea_ros.grouping.masks import Masks, find_masks
+from ftea_ros.grouping.pixels import group_pixels
 from ftea_ros.network.base import Inputs, Window
 from ftea_ros.network.predictor import Predictor
 
@@ -32,7 +33,7 @@ def zoom_in(predictor: Predictor, frame: Frame, first: Masks) -> Masks:
     for index, (label, window) in enumerate(windows.items()):
         own, depth = first.labels[window] == label, frame.depth[window]
         one = fields.of(index)
-        close = find_masks(network, one, (side, side), (own.shape[0], own.shape[1]))
+        close = find_masks(group_pixels(network, one, (side, side)), own.shape[:2], network.clustering.min_area)
         areas = np.bincount(close.labels.ravel())
         inside = (areas > 0) & (np.bincount(close.labels[own], minlength=len(areas)) >= _INSIDE * areas)
         gated, score = network.foreground(one.fused) is not None, first.scores[label]

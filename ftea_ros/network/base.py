@@ -60,6 +60,10 @@ class Inputs(NamedTuple):
         depth = cv2.resize(depth, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)  # never averaged
         return cls(torch.from_numpy(rgb)[None], torch.from_numpy(depth)[None], torch.tensor([[k.fx, k.fy, k.cx, k.cy]]))
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.depth.shape[1], self.depth.shape[2]
+
     def to(self, device: torch.device) -> Inputs:
         return Inputs(*(tensor.to(device) for tensor in self))
 

@@ -56,10 +56,8 @@ def dominant_plane(nearness: Tensor, x: Tensor, y: Tensor) -> Tensor:
     quantiles = torch.stack([steps * ratio % 1 for ratio in (0.8191725, 0.6710436, 0.5497005)], 1).flatten()
     cumulative = weight.cumsum(1)
     picks = torch.searchsorted(cumulative, quantiles * cumulative[:, -1:]).clamp(max=weight.shape[1] - 1)
-    p, q, r = torch.take_along_dim(rays, picks[..., None], 1).unflatten(1, (-1, 3)).unbind(2)
-    duals = torch.stack([torch.linalg.cross(q, r), torch.linalg.cross(r, p), torch.linalg.cross(p, q)], 2)
-    volume = (p * duals[:, :, 0]).sum(-1, keepdim=True)
-    planes = (duals * nearness.gather(1, picks).unflatten(1, (-1, 3, 1))).sum(2) * volume / (volume**2 + 1e-12)
+    triples = torch.take_along_dim(rays, picks[..., None], 1).unflatten(1, (-1, 3))
+    planes = _solve(triples, nearness.gather(1, picks).unflatten(1, (-1, 3)), 1e-12)
 
     def support(planes: Tensor) -> Tensor:
         misfit = (planes @ rays.mT - nearness[:, None]) / (0.015 * nearness[:, None] + 1e-6)
@@ -69,5 +67,14 @@ def dominant_plane(nearness: Tensor, x: Tensor, y: Tensor) -> Tensor:
     for _ in range(3):
         weighted = rays.mT * support(plane)
         normal_matrix = weighted @ rays + 1e-4 * torch.eye(3, device=x.device)
-        plane = torch.linalg.solve_ex(normal_matrix, weighted @ nearness[..., None]).result.mT
+        plane = _solve(normal_matrix.double(), (weighted @ nearness[..., None])[..., 0].double(), 1e-60).float()[
+            :, None
+        ]
     return plane[:, 0]
+
+
+def _solve(matrices: Tensor, values: Tensor, damping: float) -> Tensor:
+    """... x 3 by Cramer's rule, near zero for a singular matrix. A library's solver may wait for the host."""
+    duals = torch.linalg.cross(matrices.roll(-1, -2), matrices.roll(-2, -2))
+    volume = (matrices[..., 0, :] * duals[..., 0, :]).sum(-1, keepdim=True)
+    return (duals * values[..., None]).sum(-2) * volume / (volume**2 + damping)

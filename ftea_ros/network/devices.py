@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 import torch
 
@@ -33,6 +35,31 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
     if name not in _PRECISIONS:
         raise InputError(f"There is no precision {name!r}. Choose auto, {', '.join(_PRECISIONS)}.")
     return _PRECISIONS[name]
+
+
+@contextmanager
+def on_device(device: torch.device, dtype: torch.dtype) -> Iterator[None]:
+    """Make a GPU the current one, and keep it from rounding float32 as it would by default."""
+    with ExitStack() as stack:
+        if device.type == "cuda":
+            stack.enter_context(torch.cuda.device(device))
+            if dtype == torch.float32:
+                stack.enter_context(torch.backends.cudnn.flags(enabled=True, allow_tf32=False))
+        yield
+
+
+@contextmanager
+def apart(stream: torch.cuda.Stream | None) -> Iterator[None]:
+    """Work on this stream, beside the frames. It starts after what was asked before it, and is done on leaving."""
+    if stream is None:
+        yield
+        return
+    stream.wait_stream(torch.cuda.current_stream(stream.device))
+    try:
+        with torch.cuda.stream(stream):
+            yield
+    finally:
+        stream.synchronize()
 
 
 def _cpu_has_bfloat16() -> bool:

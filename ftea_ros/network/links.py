@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ftea_ros.network.shortcuts import among
+
 _ALONG = 12  # samples on the line between two clusters
 _OWN, _MUTUAL = 70, 46  # features of each cluster of a pair, and of the two together
 
@@ -28,6 +30,7 @@ class Cells(NamedTuple):
 class Pairs(NamedTuple):
     indices: Tensor  # 2 x P labels
     features: Tensor  # P x F: the first's own, the second's own, then the mutual ones
+    near: Tensor  # P: whether they could be one object. The features of the rest mean nothing.
 
 
 class Linker(nn.Module):
@@ -75,12 +78,13 @@ def _means(members: Tensor, *values: Tensor) -> tuple[Tensor, ...]:
 
 def nearby_pairs(cells: Cells, labels: Tensor, count: int) -> Pairs:
     """The pairs of clusters that could be one object. `labels` is h x w, from 0 (the background) to count - 1."""
-    place = labels.nonzero()
-    flat = place[:, 0] * labels.shape[1] + place[:, 1]
+    flat = among(labels.flatten() > 0)
     colour, points, height, votes, detail = (part.flatten(0, 1)[flat].float() for part in cells)
-    members = (labels.flatten()[flat] == torch.arange(count, device=flat.device)[:, None]).float()
-    position, area = place.flip(1).float(), members.sum(1, keepdim=True)
-    bins = functional.one_hot((colour * 3.99).long().mul(flat.new_tensor([16, 4, 1])).sum(1), 64).float()
+    clusters, (red, green, blue) = torch.arange(count, device=flat.device)[:, None], (colour * 3.99).long().T
+    members = ((labels.flatten()[flat] == clusters) & (clusters > 0)).float()
+    position = torch.stack([flat % labels.shape[1], flat // labels.shape[1]], 1).float()
+    area = members.sum(1, keepdim=True)
+    bins = colour.new_zeros(len(flat), 64).scatter_(1, (16 * red + 4 * green + blue)[:, None], 1)
     centre, moments, tint, tint2, histogram, vote, look = _means(
         members, position, _outer(position), colour, colour**2, bins, votes, detail
     )
@@ -93,13 +97,14 @@ def nearby_pairs(cells: Cells, labels: Tensor, count: int) -> Pairs:
     grain, relief = (tint2 - tint**2).clamp(min=0).sqrt(), (level2 - level**2).clamp(min=0).sqrt()
 
     reach = (shape[:, 0, 0] + shape[:, 1, 1]).sqrt()
-    near = (torch.cdist(centre, centre) < 3 * (reach + reach[:, None]) + 6) & (area * area.T > 0)
-    pair = near.triu(1).nonzero().T
+    near = ((centre - centre[:, None]).norm(dim=-1) < 3 * (reach + reach[:, None]) + 6) & (area * area.T > 0)
+    chosen = among(near := near.triu(1).flatten(), count * (count - 1) // 2)
+    pair = torch.stack([chosen // count, chosen % count])
     other = pair.flip(0)  # from here on, a leading axis of 2 is "seen from each of the pair"
     step, step3 = centre[other] - centre[pair], middle[other] - middle[pair]
     length, length3 = step.norm(dim=-1, keepdim=True) + 0.5, step3.norm(dim=-1, keepdim=True) + 2e-3
     along, along3 = step / length, step3 / length3
-    across, lean = along.flip(-1) * along.new_tensor([1, -1]), (vote[:, :2] - centre)[pair] / length
+    across, lean = torch.stack([along[..., 1], -along[..., 0]], -1), (vote[:, :2] - centre)[pair] / length
     spreads = torch.cat([_form(shape[pair], along), _form(shape[pair], across), _form(solid[pair], along3)], -1)
     # A box or a can that runs from one piece to the other has its normals across that line, and one section all along.
     flatten = torch.eye(3, device=flat.device) - _outer(along3).unflatten(-1, (3, 3))
@@ -133,7 +138,7 @@ def nearby_pairs(cells: Cells, labels: Tensor, count: int) -> Pairs:
         _between(cells.points[..., 2], labels, pair, centre, middle[:, 2]),
         _borders(cells, labels, count)[pair[0], pair[1]],
     ]  # fmt: skip
-    return Pairs(pair, torch.cat([*torch.cat(own, -1), *mutual], 1))
+    return Pairs(pair, torch.cat([*torch.cat(own, -1), *mutual], 1), near[chosen])
 
 
 def _normals(points: Tensor, labels: Tensor) -> Tensor:
@@ -161,12 +166,12 @@ def _borders(cells: Cells, labels: Tensor, count: int) -> Tensor:
     image = torch.cat([labels[..., None].float(), cells.points[..., 2:], cells.colour], -1)
     one = torch.cat([image[:, :-1].flatten(0, 1), image[:-1].flatten(0, 1)])
     two = torch.cat([image[:, 1:].flatten(0, 1), image[1:].flatten(0, 1)])
-    border = (one[:, 0] != two[:, 0]).nonzero()[:, 0]
+    border = among(one[:, 0] != two[:, 0])
     one, two = one[border], two[border]
     measured, change = (one[:, 1] * two[:, 1] > 0).float(), (one - two).abs()
     steps = torch.stack(
         [torch.ones_like(measured), measured, torch.tanh(50 * change[:, 1]) * measured, change[:, 2:].mean(1)], 1
-    )
+    ) * (change[:, :1] > 0)
     sums = (
         steps.new_zeros(count * count, 4)
         .index_add_(0, (one[:, 0] * count + two[:, 0]).long(), steps)

@@ -189,7 +189,10 @@ class UcnLite(Network):
         rows = (cells[:, None] // width + steps // 3 - 1).clamp(0, height - 1)
         columns = (cells[:, None] % width + steps % 3 - 1).clamp(0, width - 1)
         logits = self.neighbour_logits(fields.detail[0].flatten(0, 1)[cells])
-        return logits.softmax(-1) @ functional.embedding(rows * width + columns, maps.flatten(0, 1))
+        shares = logits.sub_(logits.amax(-1, keepdim=True)).exp_()  # softmax is slow on so short an axis
+        return shares.div_(shares.sum(-1, keepdim=True)) @ functional.embedding(
+            rows * width + columns, maps.flatten(0, 1)
+        )
 
 
 def neighbour_prior() -> Tensor:

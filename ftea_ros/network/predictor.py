@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import copy
 import threading
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 from types import MappingProxyType
@@ -14,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from ftea_ros.network.base import Fields, Inputs, Network
+from ftea_ros.network.devices import on_device
 from ftea_ros.network.normalisation import blended_norm
 
 
@@ -28,17 +30,17 @@ class Predictor:
             if isinstance(norm, nn.BatchNorm2d):
                 parent, _, child = name.rpartition(".")
                 setattr(self.network.get_submodule(parent), child, stand_in := nn.Identity())
-                self._folds[norm] = (
-                    network.get_parameter(f"{before}.weight"),
-                    self.network.get_submodule(before),
-                    stand_in,
-                )
+                convolution = self.network.get_submodule(before)
+                convolution.bias = nn.Parameter(torch.zeros_like(norm.bias), requires_grad=False)
+                self._folds[norm] = network.get_parameter(f"{before}.weight"), convolution, stand_in
         for module in self.network.modules():
             if isinstance(module, nn.Conv2d):
                 module.to(dtype)
         folded = {kernel for kernel, _, _ in self._folds.values()}
-        pairs = ((ours, network.get_parameter(name)) for name, ours in self.network.named_parameters())
-        self._plain = [(ours, theirs) for ours, theirs in pairs if theirs not in folded]
+        own = dict(self.network.named_parameters())
+        self._plain: list[tuple[Tensor, Tensor]] = [
+            (own[name], theirs) for name, theirs in network.named_parameters() if name in own and theirs not in folded
+        ]
         self._dtype = dtype
         self.follow()
 
@@ -54,7 +56,7 @@ class Predictor:
             instant: the layers that use a share of each frame's own statistics, and so cannot be folded.
             changed: the only BatchNorm layers that differ from last time, if nothing else does.
         """
-        updates: list[tuple[nn.Module, str, object]] = []
+        copies, forwards = list(self._plain) if changed is None else [], []
         for norm, (kernel, convolution, stand_in) in self._folds.items():
             if changed is not None and norm not in changed:
                 continue
@@ -62,18 +64,29 @@ class Predictor:
             statistics, scale, shift = torch.stack([norm.running_mean, norm.running_var]), norm.weight, norm.bias
             if norm in instant:
                 settings = {"source": statistics, "beta": instant[norm], "scale": scale.clone(), "shift": shift.clone()}
-                updates.append((stand_in, "forward", partial(blended_norm, **settings, eps=norm.eps)))
-                fused = kernel.clone(), torch.zeros_like(shift)
+                forwards.append((stand_in, partial(blended_norm, **settings, eps=norm.eps)))
+                fused = kernel, torch.zeros_like(shift)
             else:
                 fused = fuse_conv_bn_weights(kernel, None, statistics[0], statistics[1], norm.eps, scale, shift)
-            for name, tensor in zip(("weight", "bias"), fused, strict=True):
-                updates.append((convolution, name, nn.Parameter(tensor.to(self._dtype), requires_grad=False)))
-        with self._lock:
-            for update in updates:
-                setattr(*update)
-            for ours, theirs in self._plain if changed is None else ():
+            copies += zip(convolution.parameters(), fused, strict=True)
+        self._wait()  # so that no frame waits for the update that led here
+        with self.steady():
+            for ours, theirs in copies:  # in place, because a CUDA graph holds their addresses
                 ours.copy_(theirs)
+            for stand_in, forward in forwards:
+                vars(stand_in)["forward"] = forward
+
+    @contextmanager
+    def steady(self) -> Iterator[None]:
+        """No other thread uses or changes `network` until the device has done what is asked of it within this."""
+        with self._lock, on_device(self.device, self._dtype):
+            yield
+            self._wait()
 
     def __call__(self, inputs: Inputs) -> Fields:
-        with self._lock:
+        with self.steady():
             return self.network(inputs)
+
+    def _wait(self) -> None:
+        if self.device.type == "cuda":
+            torch.cuda.current_stream(self.device).synchronize()

@@ -4,7 +4,8 @@ import torch
 
 from ftea_ros import Segmenter
 from ftea_ros.evaluation.metrics import average, score
-from ftea_ros.grouping.masks import Masks, enlarge, label_pixels
+from ftea_ros.grouping.masks import Masks, enlarge
+from ftea_ros.grouping.pixels import label_pixels
 from ftea_ros.network.base import Inputs
 
 
@@ -15,7 +16,7 @@ def test_working_only_at_boundaries_gives_what_working_everywhere_does(frozen, f
     scores = torch.rand(6, 8, 5, device=frozen.device).repeat_interleave(10, 0).repeat_interleave(10, 1)
     blocks = network.upsample(scores, fields, torch.arange(4800, device=frozen.device), (240, 320)).argmax(-1)
     everywhere = blocks.reshape(60, 80, 4, 4).transpose(1, 2).reshape(240, 320)
-    assert np.array_equal(label_pixels(network, fields, scores, (240, 320))[0], everywhere.cpu())
+    assert (label_pixels(network, fields, scores, (240, 320))[0] == everywhere).all()
 
 
 @pytest.mark.parametrize("factor", [2, 4.5])

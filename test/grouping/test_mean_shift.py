@@ -5,8 +5,8 @@ from torch.nn import functional
 
 from benchmarks.dense_mean_shift import dense_labels, upsampled
 from ftea_ros.evaluation.metrics import score
-from ftea_ros.grouping.masks import find_masks
 from ftea_ros.grouping.mean_shift import find_modes
+from ftea_ros.grouping.pixels import group_pixels
 from ftea_ros.network.base import Clustering, Fields
 from ftea_ros.network.resnet import UcnResnet34
 
@@ -34,6 +34,6 @@ def test_dense_reproduces_upstream_and_fast_is_as_close_as_another_seed(shared):
         pixels = upsampled(features)
         assert np.array_equal(dense_labels(pixels, int(cases[f"{name}_first_seed"])).reshape(480, 640), upstream)
         reseeded.append(score(dense_labels(pixels, 12345).reshape(480, 640).numpy(), upstream)["overlap_f"])
-        masks = find_masks(network, Fields(features.permute(1, 2, 0)[None]), (480, 640), (480, 640))
-        fast.append(score(masks.labels, upstream)["overlap_f"])
+        masks = group_pixels(network, Fields(features.permute(1, 2, 0)[None]), (480, 640))
+        fast.append(score(masks.labels.numpy(), upstream)["overlap_f"])
     assert np.mean(fast) > np.mean(reseeded) - 3
