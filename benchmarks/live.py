@@ -1,100 +1,87 @@
-"""Timings of real processes: the commands, and the node fed by the player."""
+"""The node, a 30 Hz camera and a subscriber, each in a process of its own."""
 
 import os
-import re
-import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from sensor_msgs.msg import Image
 
-from ftea_ros.ros.children import private_arguments, running
-from ftea_ros.ros.profiles import dds_environment, stay_local
-
-FTEA = sys.executable, "-m", "ftea_ros"
-
-
-def peak_memory(process):
-    """In MiB, or None once it has ended."""
-    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-    return found and int(found[1]) / 1024
+from benchmarks.commands import memory
+from ftea_ros.msg import AdaptationStatus
+from ftea_ros.ros.children import parameter_arguments, private_arguments, running
+from ftea_ros.ros.outputs import WHILE_SUBSCRIBED
+from ftea_ros.ros.process import running_ros
 
 
-def command_figures(command, source, out, *options):
-    """The seconds that it takes, and its peak memory in MiB."""
-    start, arguments = (
-        time.perf_counter(),
-        [command, source, "--out", out, "--overwrite", "--adapt=continual", *options],
-    )
-    process = subprocess.Popen([*FTEA, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    peak = 0
-    while process.poll() is None:
-        peak = peak_memory(process) or peak
-        time.sleep(0.05)
-    if process.returncode:
-        raise RuntimeError(f"ftea {command} failed on {source}.")
-    return time.perf_counter() - start, peak
+class Figures(NamedTuple):
+    rate: float
+    median_ms: float  # from stamp to labels
+    p99_ms: float
+    updates: float  # a second
+    core: float  # the share of one that the node takes
+    memory: float  # MiB
+
+    def __str__(self):
+        return "{:.1f} Hz, {:.0f} ms (p99 {:.0f}), {:.1f} updates a second, {:.1%} of a core, {:.0f} MiB".format(*self)
 
 
-def idle_share(folder, parameter, seconds=5):
-    """The share of one core that the node takes beside a 30 Hz camera."""
-    ros = private_arguments("bench")
-    with (
-        running("play", str(folder), "--loop", "--no-wait", "--rate=30", *ros),
-        running("node", *ros, "-p", parameter) as node,
-    ):
+class Watcher:
+    def __init__(self, viewer):
+        self.process, self._latencies, self._steps = None, [], [0]
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(node := rclpy.create_node("watcher"))
+        node.create_subscription(Image, "ftea/labels", self._on_labels, 10)
+        node.create_subscription(AdaptationStatus, "ftea/adaptation", lambda new: self._steps.append(new.steps), 10)
+        for topic, (kind, _) in WHILE_SUBSCRIBED.items() if viewer else ():
+            # Raw, because RViz does not pay for unpacking messages in Python.
+            node.create_subscription(kind, f"ftea{topic[1:]}", lambda _: None, 1, raw=True)
 
-        def used():
-            return sum(map(int, Path(f"/proc/{node.pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
+    def _on_labels(self, image):
+        self._latencies.append(1000 * (time.time() - image.header.stamp.sec - image.header.stamp.nanosec / 1e9))
 
-        time.sleep(7)
-        before = used()
-        time.sleep(seconds)
-        return (used() - before) / seconds
+    def _listen(self):
+        self._executor.spin_once(timeout_sec=0.1)
+        if self.process.poll() is not None:
+            raise RuntimeError("The node stopped. Try `ftea demo` to see why.")
 
+    def _used(self):
+        ticks = Path(f"/proc/{self.process.pid}/stat").read_text().split()[13:15]
+        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
-def node_figures(folder, adapt, seconds=12):
-    stay_local()
-    os.environ.update(dds_environment())
-    import rclpy
-    from sensor_msgs.msg import Image
+    def seconds_to_labels(self):
+        start = time.monotonic()
+        while not self._latencies:
+            self._listen()
+        return time.monotonic() - start
 
-    from ftea_ros.msg import AdaptationStatus
-
-    ros, latencies, steps = ["--ros-args", "-r", f"__ns:=/bench_{os.getpid()}"], [], []
-    rclpy.init(args=["bench", *ros])
-    listener = rclpy.create_node("bench")
-
-    def on_labels(image):
-        latencies.append(1000 * (time.time() - image.header.stamp.sec - image.header.stamp.nanosec / 1e9))
-
-    def listen(duration):
-        deadline = time.monotonic() + duration
+    def figures(self, seconds):
+        self._latencies, self._steps = [], self._steps[-1:]
+        used, deadline = self._used(), time.monotonic() + seconds
         while time.monotonic() < deadline:
-            rclpy.spin_once(listener, timeout_sec=0.1)
+            self._listen()
+        counts = len(self._latencies), self._steps[-1] - self._steps[0], self._used() - used
+        rate, updates, core = np.divide(counts, seconds)
+        latencies = np.percentile(self._latencies or [np.nan], (50, 99))
+        return Figures(rate, *latencies, updates, core, memory(self.process, "VmRSS"))
 
-    listener.create_subscription(Image, "ftea/labels", on_labels, 10)
-    listener.create_subscription(AdaptationStatus, "ftea/adaptation", lambda status: steps.append(status.steps), 10)
-    commands = ["node", *ros, "-p", f"adapt:={adapt}"], ["play", folder, "--loop", "--rate", "30", *ros]
-    node, player = (subprocess.Popen([*FTEA, *command], stderr=subprocess.DEVNULL) for command in commands)
-    try:
-        while len(latencies) < 20:
-            listen(0.5)
-            if node.poll() is not None or player.poll() is not None:
-                raise RuntimeError("The node or the player stopped. Try `ftea demo` to see why.")
-        del latencies[:], steps[:]
-        listen(seconds)
-        peak = peak_memory(node)
-    finally:
-        for process in (node, player):
-            process.send_signal(signal.SIGINT)
-            process.wait()
-        listener.destroy_node()
-        rclpy.shutdown()
-    median, worst = np.percentile(latencies, (50, 99))
-    return (
-        f"{len(latencies) / seconds:.1f} Hz, stamp to labels {median:.0f} ms (p99 {worst:.0f}), "
-        f"{(steps[-1] - steps[0]) / seconds:.1f} updates a second, peak memory {peak:.0f} MiB"
-    )
+
+@contextmanager
+def watching(folder, viewer=False, **parameters):
+    """The node has only just been started, beside a camera that is already running."""
+    ros = private_arguments("bench")
+    with running_ros(ros, handle_signals=False):
+        watcher = Watcher(viewer)
+        with subprocess.Popen([sys.executable, "-m", "benchmarks.camera", folder, *ros]) as camera:
+            try:
+                time.sleep(3)
+                with running("node", *ros, *parameter_arguments(parameters)) as watcher.process:
+                    yield watcher
+            finally:
+                camera.terminate()

@@ -2,6 +2,7 @@
 
 import argparse
 import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -10,7 +11,7 @@ import torch
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks import dense, live
+from benchmarks import commands, dense
 from benchmarks.reference_weights import reference_weights
 from ftea_ros import Frame, Segmenter
 from ftea_ros.outputs.bags import write_sequence
@@ -36,53 +37,78 @@ def milliseconds(segmenter, samples, rounds=5, adapt=False):
     return 1000 * statistics.median(times[2:])
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--no-node", action="store_true", help="leave out the rows that need ROS")
-    arguments = parser.parse_args()
-    usual, default = scenes(), Segmenter(device=arguments.device)
+def api(folder, device):
+    usual, default = scenes(), Segmenter(device=device)
     baseline = 1000 * min(dense.seconds_a_frame() for _ in range(2))
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        torch.save(reference_weights(), folder / "resnet.pth")
-        rows = {
-            "dense baseline, on the CPU": baseline,
-            "segment, 640x480": milliseconds(default, usual),
-            "segment, 1280x720": milliseconds(default, scenes((1280, 720), count=6)),
-            "segment, 1920x1080": milliseconds(default, scenes((1920, 1080), count=6)),
-            "segment, 30 objects placed": milliseconds(default, scenes(objects=30)),
-            "segment, float32": milliseconds(Segmenter(device=arguments.device, precision="float32"), usual),
-            "segment, 10 objects": milliseconds(default, ten := scenes(objects=10)),
-            "segment, 10 objects, refined": milliseconds(Segmenter(device=arguments.device, refine=True), ten, 2),
-            "segment, ucn-resnet34": milliseconds(Segmenter(folder / "resnet.pth", arguments.device), usual[:3], 1),
-            "adapt": milliseconds(default, usual, 2, adapt=True),
-        }
-        table = Table(
-            "what", "ms", "x baseline", title=f"{default.device}, {default.dtype}, {torch.get_num_threads()} threads"
-        )
-        for what, taken in rows.items():
-            table.add_row(what, f"{taken:.1f}", f"{baseline / taken:.1f}")
-        Console().print(table)
+    torch.save(reference_weights(), folder / "resnet.pth")
+    rows = {
+        "dense baseline, on the CPU": baseline,
+        "segment, 640x480": milliseconds(default, usual),
+        "segment, 1280x720": milliseconds(default, scenes((1280, 720), count=6)),
+        "segment, 1920x1080": milliseconds(default, scenes((1920, 1080), count=6)),
+        "segment, 30 objects placed": milliseconds(default, scenes(objects=30)),
+        "segment, float32": milliseconds(Segmenter(device=device, precision="float32"), usual),
+        "adapt": milliseconds(default, usual, 2, adapt=True),
+    }
+    if default.device.type == "cuda":
+        print(f"The default took {torch.cuda.max_memory_reserved() / 2**20:.0f} MiB of the GPU's memory.")
+        rows["dense baseline, on the GPU"] = 1000 * min(dense.seconds_a_frame(device) for _ in range(3))
+    rows |= {
+        "segment, 10 objects": milliseconds(default, ten := scenes(objects=10)),
+        "segment, 10 objects, refined": milliseconds(Segmenter(device=device, refine=True), ten, 2),
+        "segment, ucn-resnet34": milliseconds(Segmenter(folder / "resnet.pth", device), usual[:3], 1),
+    }
+    title = f"{default.device}, {default.dtype}, {torch.get_num_threads()} threads"
+    table = Table("what", "ms", "x baseline", title=title)
+    for what, taken in rows.items():
+        table.add_row(what, f"{taken:.1f}", f"{baseline / taken:.1f}")
+    Console().print(table)
 
-        for index, scene in enumerate(many := scenes(count=20)):
-            write_frame(folder, str(index), *scene)
-        write_sequence(folder / "short", many)
-        write_sequence(folder / "long", many * 10)
-        for command, *options in (["segment"], ["segment", "--bag", "--video", "--coco", "--npz"], ["eval"]):
-            (short, little), (long, much) = (
-                live.command_figures(command, folder / bag, folder / "out", *options) for bag in ("short", "long")
-            )
+
+def command_line(folder, device):
+    few = scenes(count=20)
+    for name, samples in (("20", few), ("200", few * 10)):
+        write_sequence(folder / f"bag{name}", samples)
+        for index, scene in enumerate(samples):
+            write_frame(folder / f"folder{name}", str(index), *scene)
+    plain = [(kind, command) for kind in ("folder", "bag") for command in ("segment", "eval")]
+    for adapt, cases in (("off", plain), ("continual", [*plain, ("bag", "segment --bag --video --coco --npz")])):
+        best = commands.api_rate([frame for frame, _ in few] * 4, adapt, device)
+        for kind, command in cases:
+            arguments, sources = [*command.split(), "--adapt", adapt, "--device", device], (f"{kind}20", f"{kind}200")
+            rate, little, much = commands.command_rate(arguments, [folder / s for s in sources], 180, folder / "out")
             print(
-                f"ftea {command} {' '.join(options)}: {180 / (long - short):.1f} frames a second; "
+                f"ftea {command}, {kind}, adapt {adapt}: {rate:.1f} frames a second, {rate / best:.0%} of the API's; "
                 f"{little:.0f} MiB for 20 frames, {much:.0f} for 200"
             )
-        if not arguments.no_node:
-            for adapt in ("off", "continual"):
-                print(f"node, 30 Hz camera, adapt {adapt}: {live.node_figures(folder, adapt)}")
-            for parameter in ("on_demand:=true", "max_rate:=1"):
-                print(f"node, {parameter}: {live.idle_share(folder, parameter):.1%} of a core")
+
+
+def node(folder, device):
+    from benchmarks.live import watching
+
+    for index, scene in enumerate(scenes(count=20)):
+        write_frame(folder / "camera", str(index), *scene)
+    torch_alone, help_ = (
+        min(commands.run(*command)[0] for _ in range(3))
+        for command in ((sys.executable, "-c", "import torch"), (*commands.FTEA, "--help"))
+    )
+    print(f"import torch: {torch_alone:.2f} s; ftea --help: {help_:.2f} s")
+    for case in ({"adapt": "off"}, {}, {"viewer": True}, {"max_rate": 1}):
+        with watching(folder / "camera", device=device, **case) as watcher:
+            start = watcher.seconds_to_labels()
+            watcher.figures(2)
+            print(f"node {case}: first labels after {start:.2f} s; {watcher.figures(15)}")
+    with watching(folder / "camera", device=device, on_demand=True) as watcher:
+        watcher.figures(6)
+        print(f"node, waiting for a call: {watcher.figures(5).core:.1%} of a core")
 
 
 if __name__ == "__main__":
-    main()
+    parts = {"api": api, "commands": command_line, "node": node}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default. Only node needs ROS.")
+    parser.add_argument("--device", default="cpu")
+    arguments = parser.parse_args()
+    for part in arguments.parts or parts:
+        with tempfile.TemporaryDirectory() as name:
+            parts[part](Path(name), arguments.device)

@@ -100,7 +100,6 @@ class Segmenter:
         """What the last `adapt`, `reset` or `load_state` left."""
         return self._adapter.status
 
-    @torch.no_grad()
     def segment(self, frame: Frame, aside: bool = False) -> Segmentation:
         """A mask for every object. This never learns, so the same frame and state give the same masks.
 
@@ -108,7 +107,7 @@ class Segmenter:
         from 1, and it is neither tracked nor learned from.
         """
         inputs, min_area = self._prepare(frame), self.network.clustering.min_area
-        with self._predictor.steady():
+        with self._predictor.steady(), torch.inference_mode():
             pixels = self._replay(inputs) if self._replay else _pixels(self._predictor.network, inputs.to(self.device))
         masks = find_masks(pixels, frame.shape, min_area)
         if self._refiner:

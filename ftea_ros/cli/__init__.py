@@ -9,6 +9,7 @@ import typer
 
 from ftea_ros.cli import demo, doctor, evaluate, node, play, segment, synth, train
 from ftea_ros.cli.terminal import complain
+from ftea_ros.cores import keep_freed_memory
 from ftea_ros.errors import InputError
 
 app = typer.Typer(
@@ -40,6 +41,7 @@ _FIXES = {
 def main() -> None:
     # NumPy's matrices here are tiny, and its idle threads would spin on the cores that torch and the robot need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    keep_freed_memory()
     arguments = sys.argv[1:]
     ours = (
         arguments.index("--ros-args")

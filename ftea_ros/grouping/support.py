@@ -15,6 +15,7 @@ _SHAPE, _LEAST_PIXELS = (240, 320), 600
 _RESTING = 0.05  # metres; the objects' lowest points lie this close to a plane that they rest on
 
 
+@torch.inference_mode()
 def support_plane(frame: Frame, labels: np.ndarray) -> Plane | None:
     """(a, b, c, d) such that a x + b y + c z + d is a point's height above it, in metres. None if none is seen."""
     inputs = Inputs.of(frame, _SHAPE)

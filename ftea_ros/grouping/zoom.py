@@ -19,6 +19,7 @@ _SURE = 0.9  # a gated network splits a mask only into pieces that all score mor
 _AGREE, _BAND = 0.85, 0.015  # shares of the first mask, and of the crop's side
 
 
+@torch.inference_mode()
 def zoom_in(predictor: Predictor, frame: Frame, first: Masks) -> Masks:
     """All crops go through the network as one batch."""
     if not first.windows:

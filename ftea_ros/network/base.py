@@ -155,4 +155,4 @@ class Network(nn.Module, ABC):
 
 def as_layers(image: Tensor, like: nn.Module) -> Tensor:
     """B x H x W x C as the channels-last B x C x H x W that convolutions are fastest on, in the module's type."""
-    return image.to(next(like.parameters()).dtype).permute(0, 3, 1, 2)
+    return image.permute(0, 3, 1, 2).to(next(like.parameters()).dtype, memory_format=torch.channels_last)

@@ -31,9 +31,10 @@ def depth_cues(inputs: Inputs) -> Tensor:
     both = torch.stack([nearness, valid], 1)
     fine = functional.avg_pool2d(both, 4)
     reliefs = [1 - depth * _local_mean(pooled, depth) for pooled in (fine, functional.avg_pool2d(fine, 4))]
-    unbounded = height * 60, height * 8, across * 0.4, down * 0.4, reliefs[0] * 100, reliefs[1] * 20
-    cues = torch.stack([valid, depth.log(), *(2 * functional.softsign(cue) for cue in unbounded)], 1)
-    return (cues * valid[:, None]).permute(0, 2, 3, 1).contiguous()
+    unbounded = (height, 60), (height, 8), (across, 0.4), (down, 0.4), (reliefs[0], 100), (reliefs[1], 20)
+    twice = 2 * valid
+    bounded = [(scaled := cue * gain).div_(scaled.abs().add_(1)).mul_(twice) for cue, gain in unbounded]  # softsign
+    return torch.stack([valid, depth.log().mul_(valid), *bounded], 1).permute(0, 2, 3, 1)
 
 
 def _local_mean(pooled: Tensor, like: Tensor) -> Tensor:

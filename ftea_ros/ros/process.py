@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import os
 import signal
 from collections.abc import Iterator
@@ -50,6 +51,7 @@ def run_node(arguments: list[str]) -> None:
                 if node.trigger_configure() != TransitionCallbackReturn.SUCCESS:
                     raise InputError("The node could not be configured; the reason is above.")
                 node.trigger_activate()
+            gc.freeze()  # else each full collection walks through all of torch, and holds up a frame
             while True:  # Python sees a signal only between waits
                 executor.spin_once(timeout_sec=0.2)
         finally:

@@ -13,7 +13,7 @@ from typing import Generic, NamedTuple, TypeVar
 import cv2
 import torch
 
-from ftea_ros.cores import usual_threads
+from ftea_ros.cores import usual_threads, yield_to_others
 from ftea_ros.errors import InputError
 from ftea_ros.outputs.messages import Messages
 from ftea_ros.ros.capture import Capture
@@ -124,8 +124,9 @@ class Workers:
 
     def _learn(self) -> None:
         _limit_this_thread(1)
+        yield_to_others()
         while self._segmented.take():
-            start = time.monotonic()
+            start, used = time.monotonic(), time.thread_time()
             try:
                 if (status := self._segmenter.adapt()).state == "adapting":
                     self.adapt_ms = 1000 * (time.monotonic() - start)
@@ -133,7 +134,7 @@ class Workers:
                     self.rollback = status.reason, time.monotonic()
             except Exception:  # such as running out of memory; the masks go on with the model as it is
                 self._complain(f"An adaptation step failed. {traceback.format_exc()}")
-            self._stopping.wait((time.monotonic() - start) * (1 / self._budget() - 1))
+            self._stopping.wait(start + (time.thread_time() - used) / self._budget() - time.monotonic())
 
 
 def _limit_this_thread(threads: int) -> None:
