@@ -9,13 +9,12 @@ import cv2
 import numpy as np
 
 from ftea_ros.frame import Frame
+from ftea_ros.grouping.surface import surface_points
 from ftea_ros.network.base import Window
 
 Point = tuple[float, float, float]
 _NOWHERE = (math.nan, math.nan, math.nan)
-_SIDE = 48  # an object's window is sampled about this many times a side
-_EDGE = 0.007  # of the image's width: about how far depth and colour disagree on where an outline is
-_AROUND = np.ones((3, 3), np.uint8)
+_GAP, _FEW = 0.006, 0.04  # metres, and a share of the points: so few beyond such a gap are strays
 
 
 @dataclass(frozen=True)
@@ -43,43 +42,9 @@ class Instance:
 def describe(frame: Frame, mask: np.ndarray, window: Window, id_: int, score: float) -> Instance:
     """`mask` is the object's, cut to the `window` of the frame, and not empty."""
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-    left, top, depth = window[1].start, window[0].start, frame.depth[window]
-    measured, area = mask & (depth > 0), np.count_nonzero(mask)
-    points = _surface(frame, measured, depth, left, top)
-    box = left + x, top + y, left + x + width, top + y + height
-    return Instance(id_, score, box, int(area), float(np.count_nonzero(measured) / area), *_extent(points))
-
-
-def _surface(frame: Frame, measured: np.ndarray, depth: np.ndarray, left: int, top: int) -> np.ndarray:
-    """N x 3 points, about evenly spread over the mask."""
-    step = max(1, min(measured.shape) // _SIDE)
-    depth = np.ascontiguousarray(depth[::step, ::step])
-    edge = max(1, round(_EDGE * frame.shape[1] / step))
-    rows, columns = np.nonzero(on_surface(np.ascontiguousarray(measured[::step, ::step]), depth, edge))
-    return frame.locate(columns * step + left, rows * step + top, depth[rows, columns]).T
-
-
-def on_surface(measured: np.ndarray, depth: np.ndarray, edge: int | None = None) -> np.ndarray:
-    """Those of an object's `measured` pixels whose depth has not spilled over from what lies behind or in front.
-
-    That happens within `edge` pixels of its outline, so those must agree with the pixels just inside them.
-    """
-    edge = edge or max(1, round(_EDGE * depth.shape[1]))
-    core = cv2.erode(measured.view(np.uint8), _AROUND, iterations=edge, borderValue=(0,)).view(bool)
-    everything = depth[measured]
-    if not len(everything):
-        return measured
-    thick = np.count_nonzero(core) > len(everything) / 5
-    ranked = np.sort(depth[core] if thick else everything)
-    spare = len(ranked) // (100 if thick else 20)
-    near, far = ranked[spare], ranked[-1 - spare]
-    slack = 0.015 + 0.3 * (far - near)
-    kept = measured & (depth >= near - slack) & (depth <= far + slack)
-    if thick:
-        inner, reach = np.where(core & kept, depth, np.float32(0)), np.ones((2 * edge + 3,) * 2, np.uint8)
-        farthest = cv2.dilate(inner, reach)
-        kept &= (farthest == 0) | (depth < farthest + 0.03)
-    return kept
+    left, top, area = window[1].start + x, window[0].start + y, int(np.count_nonzero(mask))
+    box, measured = (left, top, left + width, top + height), np.count_nonzero(mask & (frame.depth[window] > 0))
+    return Instance(id_, score, box, area, float(measured / area), *_extent(*surface_points(frame, mask, window)))
 
 
 def _point(values: np.ndarray) -> Point:
@@ -87,14 +52,22 @@ def _point(values: np.ndarray) -> Point:
     return x, y, z
 
 
-def _extent(points: np.ndarray) -> tuple[Point, OrientedBox]:
+def _extent(points: np.ndarray, spacing: float) -> tuple[Point, OrientedBox]:
     if not len(points):
         return _NOWHERE, OrientedBox(_NOWHERE, ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)), _NOWHERE)
     centroid = points.mean(0)
     centred = (points - centroid).T
     axes = np.linalg.eigh(centred @ centred.T)[1][:, ::-1]
     axes[:, 2] *= np.sign(np.linalg.det(axes))
-    along = axes.T @ centred
-    low, high = along.min(1), along.max(1)
+    along, gap = np.sort(axes.T @ centred), max(_GAP, 1.5 * spacing)
+    low, high = _first_unbroken(along, gap), _first_unbroken(along[:, ::-1], gap)
+    size = high - low + np.minimum(high - low, spacing)  # each point stands for the surface half way to the next
     rotation = _point(axes[0]), _point(axes[1]), _point(axes[2])
-    return _point(centroid), OrientedBox(_point(centroid + axes @ (low + high) / 2), rotation, _point(high - low))
+    return _point(centroid), OrientedBox(_point(centroid + axes @ (low + high) / 2), rotation, _point(size))
+
+
+def _first_unbroken(ranked: np.ndarray, gap: float) -> np.ndarray:
+    """Of each sorted row: the first value, or the one after the last gap among the first few."""
+    few = ranked[:, : 1 + int(_FEW * ranked.shape[1])]
+    starts = ((np.abs(np.diff(few)) > gap) * np.arange(1, few.shape[1])).max(1, initial=0)
+    return few[np.arange(len(few)), starts]

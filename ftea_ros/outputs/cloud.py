@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ftea_ros.frame import Frame
-from ftea_ros.grouping.instances import on_surface
+from ftea_ros.grouping.surface import on_surface
 from ftea_ros.outputs.overlay import id_colour
 
 POINT = np.dtype([("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("rgb", "<u4"), ("label", "<u4")])  # rgb is 0xRRGGBB
@@ -28,7 +28,7 @@ def object_and_rest(frame: Frame, labels: np.ndarray, id_: int) -> tuple[np.ndar
     Depth that spills over the object's edge from what lies behind or in front of it counts with the others.
     """
     measured = frame.depth > 0
-    chosen = on_surface(measured & (labels == id_), frame.depth)
+    chosen = on_surface(labels == id_, frame.depth)
     rows, columns = np.nonzero(measured)
     points, inside = _points(frame, labels, rows, columns), chosen[rows, columns]
     points["rgb"] = frame.rgb[rows, columns] @ np.array([65536, 256, 1], np.uint32)

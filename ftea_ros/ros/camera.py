@@ -23,6 +23,7 @@ from ftea_ros.ros.companions import Companions
 from ftea_ros.ros.pace import RateCap
 from ftea_ros.ros.pairing import live_pairer
 from ftea_ros.ros.parameters import Settings
+from ftea_ros.ros.profiles import clogged
 from ftea_ros.sources.images import decode_frame
 from ftea_ros.sources.pairing import nanoseconds
 
@@ -130,7 +131,8 @@ class Camera:
                 f"{topic} {'is silent' if self._node.count_publishers(topic) else 'has no publisher'}"
                 for topic in silent
             ]
-            return f"No frames: {', '.join(causes)}. Start the camera, or let `ftea doctor` find its topics."
+            fix = clogged() or "Start the camera, or let `ftea doctor` find its topics."
+            return f"No frames: {', '.join(causes)}. {fix}"
         if self._pairer.gap <= self._pairer.allowed:
             return None
         return (

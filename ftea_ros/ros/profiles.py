@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -23,7 +24,26 @@ def dds_environment() -> dict[str, str]:
     # ROS_LOCALHOST_ONLY confines only the transport that ROS itself adds, so ours would reach the network.
     if own or os.environ.get("ROS_LOCALHOST_ONLY") == "1" or not (profile := installed("fastdds.xml")):
         return {}
-    return {FAST_DDS[os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy")]: str(profile)}
+    return {profile_variable(): str(profile)}
+
+
+def profile_variable() -> str:
+    return FAST_DDS[os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy")]
+
+
+def clogged(proc: Path = Path("/proc")) -> str | None:
+    """Linux keeps the pieces of incomplete datagrams for 30 s. Once its room for them is full, no large one arrives."""
+    try:
+        held = re.search(r"FRAG:.* memory (\d+)", (proc / "net/sockstat").read_text())
+        room = int((proc / "sys/net/ipv4/ipfrag_high_thresh").read_text())
+    except OSError:
+        return None
+    if not held or int(held[1]) < 0.9 * room:
+        return None
+    return (
+        f"The network loses packets, and {int(held[1]) >> 10} KiB of broken datagrams now block the rest. "
+        f"On the camera's host, point {profile_variable()} at a copy of config/fastdds_lossy.xml."
+    )
 
 
 def stay_local() -> None:

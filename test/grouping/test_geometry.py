@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks.geometry import surface_misses
 from ftea_ros import Segmenter, Workspace
 from ftea_ros.grouping.support import support_plane
 from ftea_ros.synthetic.scenes import compose, photograph
@@ -26,20 +27,16 @@ def test_no_depth_gives_no_plane(frame):
     assert support_plane(replace(frame, depth=0 * frame.depth), np.zeros(frame.shape, np.uint16)) is None
 
 
-@pytest.mark.parametrize("sensor", ["simulator", "structured light"])
-def test_centroids_are_within_a_centimetre_of_the_visible_surface(frozen, sensor):
-    misses = []
+@pytest.mark.parametrize(("sensor", "box_miss"), [("simulator", 0.01), ("structured light", 0.02)])
+def test_centroids_and_boxes_follow_the_visible_surface(frozen, sensor, box_miss):
+    """With a sensor's holes and smears, boxes miss the centimetre that centroids keep."""
+    centroids, boxes = [], []
     for seed in range(8):
-        (perfect, truth), frame = shot(seed), shot(seed, sensor=sensor)[0]
-        result = frozen.segment(frame, aside=True)
-        for instance in result.instances:
-            found = result.labels == instance.id
-            mask = truth == np.bincount(truth[found]).argmax()
-            if (mask & found).sum() > 0.9 * (mask | found).sum() and instance.valid_depth > 0.8:
-                rows, columns = np.nonzero(mask & (perfect.depth > 0))
-                centroid = perfect.intrinsics.unproject(columns, rows, perfect.depth[rows, columns]).mean(1)
-                misses.append(np.linalg.norm((frame.pose @ (*centroid, 1))[:3] - instance.centroid))
-    assert len(misses) > 8 and np.median(misses) < 0.01 and (sensor != "simulator" or max(misses) < 0.01)
+        for misses in surface_misses(frozen, shot(seed, sensor=sensor)[0], *shot(seed)):
+            centroids.append(misses[0])
+            boxes.append(misses[1])
+    assert len(boxes) > 8 and np.median(boxes) < box_miss
+    assert np.median(centroids) < 0.01 and (sensor != "simulator" or max(centroids) < 0.01)
 
 
 def test_objects_outside_the_workspace_are_left_out_and_the_rest_are_untouched(frozen):

@@ -4,7 +4,9 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import Header
 
 from ftea_ros import Frame
+from ftea_ros.evaluation.metrics import score
 from ftea_ros.ros.messages import camera_messages
+from ftea_ros.sources.images import decode_depth
 
 
 def stamped(frame, second):
@@ -34,3 +36,7 @@ def faults(probe):
 
 def shrunk(frame, step=4):
     return Frame(frame.rgb[::step, ::step], frame.depth[::step, ::step], frame.intrinsics.scaled(1 / step, 1 / step))
+
+
+def same_masks(message, frozen, clean):
+    return score(decode_depth(message), frozen.segment(clean, aside=True).labels)["overlap_f"] > 99.9

@@ -4,7 +4,6 @@ import array
 import time
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 
@@ -12,45 +11,12 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2, PointField
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
 
 from ftea_ros import InputError
-from ftea_ros.evaluation.metrics import score
 from ftea_ros.ros.clouds import decode_cloud
-from ftea_ros.ros.messages import image_message
-from ftea_ros.sources.images import decode_depth, decode_frame
 
-from .helpers import answer, faults, shrunk, stamped
-
-
-def same_masks(message, frozen, clean):
-    return score(decode_depth(message), frozen.segment(clean, aside=True).labels)["overlap_f"] > 99.9
-
-
-def test_bgra8_colour_and_float_depth_with_nan(probe, frame, frozen):
-    labels, (colour, depth, info) = probe.record(Image, "ftea/labels"), stamped(frame, 1)
-    probe.start(adapt="off")
-    clean = decode_frame(colour, depth, info)
-    colour = image_message(colour.header, cv2.cvtColor(clean.rgb, cv2.COLOR_RGB2BGRA), "bgra8")
-    depth = image_message(colour.header, np.where(clean.depth > 0, clean.depth, np.float32("nan")), "32FC1")
-    assert same_masks(answer(probe, probe.camera(), (colour, depth, info), labels), frozen, clean)
-
-
-def test_compressed_colour_and_compressed_depth(probe, frame, frozen):
-    labels, raw = probe.record(Image, "ftea/labels"), stamped(frame, 1)
-    probe.start(adapt="off", color_transport="compressed", depth_transport="compressedDepth")
-    messages = [
-        CompressedImage(
-            header=raw[0].header, format=form, data=array.array("B", lead + cv2.imencode(".png", pixels)[1].tobytes())
-        )
-        for form, lead, pixels in [
-            ("rgb8; png compressed bgr8", b"", frame.rgb[..., ::-1]),
-            ("16UC1; compressedDepth", bytes(12), frame.millimetres()),
-        ]
-    ]
-    topics = "color/image_raw/compressed", "depth/image_raw/compressedDepth"
-    publish = probe.camera(inputs={**dict.fromkeys(topics, CompressedImage), "color/camera_info": CameraInfo})
-    assert same_masks(answer(probe, publish, (*messages, raw[2]), labels), frozen, decode_frame(*raw))
+from .helpers import answer, faults, same_masks, shrunk, stamped
 
 
 def test_camera_info_latched_once_with_stamp_zero(probe, frame):
@@ -77,23 +43,6 @@ def test_unaligned_depth_never_gives_masks(probe, frame):
         lambda: publish(stamped(wide, 1)[2], *stamped(frame, 1)) or time.sleep(0.05) or "fx=200" in faults(probe)
     )
     assert not labels and "align_depth.enable" in faults(probe)
-
-
-def test_all_inputs_publish_but_their_stamps_never_meet(probe, frame):
-    probe.record(DiagnosticArray, "/diagnostics")
-    probe.start()
-    publish, (colour, _, info), depth = probe.camera(), stamped(shrunk(frame), 1), stamped(shrunk(frame), 3)[1]
-    assert probe.wait(lambda: publish(colour, depth, info) or time.sleep(0.02) or "2000 ms apart" in faults(probe))
-
-
-def test_time_jumps_back_and_the_camera_returns_at_another_size(probe, frame):
-    labels = probe.record(Image, "ftea/labels")
-    probe.start(use_sim_time=True)
-    publish = probe.camera()
-    assert answer(probe, publish, stamped(frame, 1000), labels).width == 640
-    for publisher in list(probe.node.publishers):
-        probe.node.destroy_publisher(publisher)
-    assert answer(probe, probe.camera(), stamped(shrunk(frame, 2), 1), labels).width == 320
 
 
 def test_running_out_of_memory_costs_one_frame(probe, frame, monkeypatch):

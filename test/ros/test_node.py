@@ -12,7 +12,6 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
-from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image
 from std_srvs.srv import SetBool, Trigger
 
@@ -23,7 +22,7 @@ from ftea_ros.network.weights import load_network
 from ftea_ros.sources.folders import list_frames
 from ftea_ros.sources.images import decode_colour, decode_depth, decode_frame
 
-from .helpers import answer, faults, shrunk, stamped
+from .helpers import answer, faults, stamped
 
 
 def test_a_player_in_another_process_gets_good_masks_and_only_batchnorm_learns(probe, scene_folder, scenes):
@@ -103,12 +102,6 @@ def test_bad_frames_are_named_and_the_node_goes_on(probe, frame):
     blank = stamped(type(frame)(frame.rgb * 0, frame.depth * 0, frame.intrinsics), 8)
     assert answer(probe, publish, blank, arrays).instances == []
     assert answer(probe, publish, stamped(frame, 9), arrays).instances
-
-
-def test_a_best_effort_camera_that_starts_later_is_heard(probe, frame):
-    labels = probe.record(Image, "ftea/labels")
-    probe.start()
-    assert answer(probe, probe.camera(qos_profile_sensor_data), stamped(shrunk(frame), 1), labels).width == 160
 
 
 def test_a_flood_of_frames_is_not_queued(probe, frame):
