@@ -26,14 +26,14 @@ $(READY): $(BUILT_FROM)
 endif
 
 .DEFAULT_GOAL := demo
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench gpu installs clean
 
 demo: $(READY)
 	$(RUN) python -m ftea_ros demo $(ARGS)
 
 # ROS installs pytest plugins that only suit its own version of pytest.
 test: $(READY)
-	$(RUN) PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest $(ARGS)
+	$(RUN) PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -p xdist -n 2 --dist loadfile $(ARGS)
 
 lint: $(READY)
 	$(RUN) ruff check .
@@ -43,6 +43,15 @@ lint: $(READY)
 
 bench: $(READY)
 	$(RUN) python -m benchmarks.speed $(ARGS)
+
+# Needs no ROS. It fails, and does not skip, where torch sees no GPU.
+gpu:
+	$(PYTHON) -c "import torch; print(torch.cuda.get_device_name())"
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(PYTHON) -m pytest test/grouping test/adaptation test/test_segmenter.py
+	$(PYTHON) -m benchmarks.speed api --device cuda
+
+installs:
+	PYTHON=$(PYTHON) .ci/installs $(ARGS)
 
 clean:
 	rm -rf .venv build *.egg-info ftea_ros/msg ftea_ros/srv ftea_ros/*.so

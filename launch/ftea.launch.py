@@ -1,5 +1,7 @@
 """Start the node on a camera's topics, and RViz if asked."""
 
+from dataclasses import fields
+
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
@@ -7,6 +9,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from ftea_ros.ros.profiles import dds_environment, installed
+from ftea_ros.ros.settings import Settings
 from ftea_ros.sources.cameras import PRESETS
 from launch import LaunchDescription
 
@@ -19,11 +22,8 @@ TOPICS = {
     "ignore_mask": ("ignore_mask", "The mask of the robot's own body, for use_ignore_topic:=true."),
 }
 OVERRIDES = {
-    **dict.fromkeys(("weights", "device", "adapt", "refine_weights", "color_transport", "depth_transport"), str),
-    **dict.fromkeys(("target_frame", "ignore_file", "state_file"), str),
-    **dict.fromkeys(("on_demand", "use_ignore_topic"), bool),
-    "max_rate": float,
-    **dict.fromkeys(("refine", "use_points", "ucn_topics", "autostart", "use_sim_time"), bool),
+    "use_sim_time": (bool, "Follow /clock."),
+    **{each.name: (type(each.default), each.metadata["description"]) for each in fields(Settings)},
 }
 
 
@@ -35,8 +35,8 @@ def nodes(context):
         topics = {"color": f"{root}/{preset.colour}", "depth": f"{root}/{preset.depth}"}
     topics |= {name: given[name] for name in TOPICS if name in given}
     overrides = {
-        name: ParameterValue(LaunchConfiguration(name), value_type=kind)
-        for name, kind in OVERRIDES.items()
+        name: ParameterValue(LaunchConfiguration(name), value_type=None if kind is tuple else kind)
+        for name, (kind, _) in OVERRIDES.items()
         if name in given
     }
     common = {"namespace": given.get("namespace"), "additional_env": dds_environment(), "output": "screen"}
@@ -70,7 +70,7 @@ def generate_launch_description():
         "rviz": ("false", "Also start RViz."),
         "fixed_frame": ("", "RViz's fixed frame, if not the preset's."),
         **{name: ("", description) for name, (_, description) in TOPICS.items()},
-        **dict.fromkeys(OVERRIDES, ("", "Overrides this parameter of params_file.")),
+        **{name: ("", f"{text} Overrides params_file.") for name, (_, text) in OVERRIDES.items()},
     }
     return LaunchDescription(
         [

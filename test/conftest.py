@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
 
 from ftea_ros import Segmenter
 from ftea_ros.outputs.folders import write_frame
@@ -12,6 +13,9 @@ from ftea_ros.synthetic.scenes import generate
 stay_local()
 os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
 os.environ.update(dds_environment())
+if "PYTEST_XDIST_WORKER" in os.environ:  # threads that wait for each other crawl on cores that are shared
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session")

@@ -22,8 +22,8 @@ from ftea_ros.ros.clouds import decode_cloud
 from ftea_ros.ros.companions import Companions
 from ftea_ros.ros.pace import RateCap
 from ftea_ros.ros.pairing import live_pairer
-from ftea_ros.ros.parameters import Settings
 from ftea_ros.ros.profiles import clogged
+from ftea_ros.ros.settings import Settings
 from ftea_ros.sources.images import decode_frame
 from ftea_ros.sources.pairing import nanoseconds
 

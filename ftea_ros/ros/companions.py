@@ -13,7 +13,7 @@ from sensor_msgs.msg import Image
 
 from ftea_ros.errors import InputError
 from ftea_ros.ros.capture import Capture, steady_clock
-from ftea_ros.ros.parameters import Settings
+from ftea_ros.ros.settings import Settings
 from ftea_ros.ros.transforms import Poses
 from ftea_ros.sources.pairing import KEPT, nanoseconds
 from ftea_ros.sources.pictures import read_mask

@@ -14,7 +14,7 @@ from ftea_ros.errors import InputError
 from ftea_ros.ros.camera import PATIENCE, TOPICS, Camera
 from ftea_ros.ros.capture import Capture
 from ftea_ros.ros.companions import Companions
-from ftea_ros.ros.parameters import Settings
+from ftea_ros.ros.settings import Settings
 from ftea_ros.sources.cameras import PRESETS
 
 _DISCOVERY = (2, 7)  # seconds to look: once a camera is found, and at the most

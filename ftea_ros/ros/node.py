@@ -24,6 +24,7 @@ from ftea_ros.ros.diagnostics import Diagnostics
 from ftea_ros.ros.messages import adaptation_message
 from ftea_ros.ros.outputs import Outputs
 from ftea_ros.ros.requests import Requests
+from ftea_ros.ros.settings import Settings
 from ftea_ros.ros.workers import Outcome, Workers
 from ftea_ros.segmenter import Segmenter
 from ftea_ros.srv import Segment
@@ -141,7 +142,7 @@ class SegmenterNode(LifecycleNode):
         return await self._requests.answer(request)
 
 
-def _apply(settings: parameters.Settings, segmenter: Segmenter) -> None:
+def _apply(settings: Settings, segmenter: Segmenter) -> None:
     """The settings that can change while frames flow."""
     segmenter.workspace, segmenter.min_valid_depth = settings.space(), settings.min_valid_depth
     segmenter.pause() if settings.adapt_paused else segmenter.resume()

@@ -18,7 +18,7 @@ from ftea_ros.errors import InputError
 from ftea_ros.outputs.messages import Messages
 from ftea_ros.ros.capture import Capture
 from ftea_ros.ros.messages import make
-from ftea_ros.ros.parameters import Settings
+from ftea_ros.ros.settings import Settings
 from ftea_ros.segmenter import Segmenter
 
 Item = TypeVar("Item")

@@ -17,8 +17,8 @@ from ftea_ros.msg import AdaptationStatus, InstanceArray
 from ftea_ros.outputs.bags import write_sequence
 from ftea_ros.ros.doctor import candidates
 from ftea_ros.ros.outputs import WHILE_SUBSCRIBED
-from ftea_ros.ros.parameters import Settings
 from ftea_ros.ros.profiles import FAST_DDS, dds_environment
+from ftea_ros.ros.settings import Settings
 from ftea_ros.ros.workers import Slot
 from ftea_ros.sources.cameras import PRESETS
 
@@ -31,6 +31,12 @@ def test_the_config_file_and_the_docs_list_every_parameter():
     assert yaml.safe_load((ROOT / "config/ftea.yaml").read_text())["/**"]["ros__parameters"] == defaults
     page = (ROOT / "docs/node.md").read_text()
     assert [setting.name for setting in fields(Settings) if f"| `{setting.name}` |" not in page] == []
+
+
+def test_the_launch_files_import_nothing_that_ros_itself_lacks():
+    ours = {line for path in ROOT.glob("launch/*.py") for line in re.findall("from ftea_ros.*", path.read_text())}
+    code = ";".join([*ours, "import sys", "sys.exit(str({'torch', 'cv2', 'scipy'} & set(sys.modules) or '') or 0)"])
+    assert len(ours) > 2 and subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_the_message_carries_the_whole_status():
@@ -57,6 +63,8 @@ def test_ros2_launch_starts_the_node_on_a_presets_topics(probe, scene_folder):
     arguments = (
         f"namespace:={probe.namespace}",
         "adapt:=off",
+        "workspace:=[-9.0, -9.0, -9.0, 9.0, 9.0, 9.0]",
+        "adapt_budget:=1",
         "camera:=depthai",
         f"camera_namespace:={probe.namespace}/oak",
     )
