@@ -16,7 +16,7 @@ from ftea_ros.adaptation.status import Status
 from ftea_ros.msg import AdaptationStatus, InstanceArray
 from ftea_ros.outputs.bags import write_sequence
 from ftea_ros.ros.doctor import candidates
-from ftea_ros.ros.outputs import WHILE_SUBSCRIBED
+from ftea_ros.ros.outputs import ALWAYS, UCN, WHILE_SUBSCRIBED
 from ftea_ros.ros.profiles import FAST_DDS, dds_environment
 from ftea_ros.ros.settings import Settings
 from ftea_ros.ros.workers import Slot
@@ -31,6 +31,7 @@ def test_the_config_file_and_the_docs_list_every_parameter():
     assert yaml.safe_load((ROOT / "config/ftea.yaml").read_text())["/**"]["ros__parameters"] == defaults
     page = (ROOT / "docs/node.md").read_text()
     assert [setting.name for setting in fields(Settings) if f"| `{setting.name}` |" not in page] == []
+    assert [topic for topic in ALWAYS | WHILE_SUBSCRIBED | UCN if f"`{topic}`" not in page] == []
 
 
 def test_the_launch_files_import_nothing_that_ros_itself_lacks():
