@@ -68,9 +68,12 @@ def test_ftea_moves_statistics_as_batchnorm_does_at_momentum_one_half(frame):
 
 
 def test_a_step_goes_down_the_loss(frame):
-    segmenter = Segmenter(adapt=recipe("ftea", warm_up=0, learning_rate=0.5), precision="float32")
-    first, last = learn(segmenter, [frame]), learn(segmenter, [frame] * 10)
-    assert last.neo + last.ckd < first.neo + first.ckd - 0.01
+    """Beside a run that does not learn, since the same cells are then drawn."""
+    moving, still = (
+        learn(Segmenter(adapt=recipe("ftea", warm_up=0, learning_rate=rate), precision="float32"), [frame] * 6)
+        for rate in (0.5, 0)
+    )
+    assert moving.neo + moving.ckd < still.neo + still.ckd
 
 
 def test_learning_stops_when_the_schedule_ends(frames):
@@ -292,3 +295,10 @@ def test_statistics_that_blind_the_network_do_not_last(frame, frozen):
     assert score(segmenter.segment(frame).labels, frozen.segment(frame).labels)["overlap_f"] < 50
     learn(segmenter, [frame] * 4)
     assert score(segmenter.segment(frame).labels, frozen.segment(frame).labels)["overlap_f"] > 90
+
+
+@pytest.mark.parametrize(("strength", "acts"), [(0, False), (1, True)])
+def test_cohesion_acts_only_during_a_fault(frames, strength, acts):
+    frames = [SHIFTS["stepped_depth"](None, frame, strength) for frame in frames]
+    with_it, without = (learn(Segmenter(adapt=recipe("continual", cohesion_weight=w)), frames) for w in (6, 0))
+    assert (with_it.distance > 2 * without.distance) == acts

@@ -56,3 +56,9 @@ def test_stamps_too_far_apart_give_no_pair_but_say_how_far():
     pairer = Pairer(0.05)
     assert [pairer.add(stream, stamp, stamp) for stream, stamp in in_step([0], 2 * 10**9)] == [None, None]
     assert pairer.gap == 2 * 10**9
+
+
+def test_after_a_restart_nothing_from_before_it_is_paired():
+    pairer = Pairer(0.05)
+    assert pairer.add("colour", 10**9, "old") is None and pairer.add("colour", 0, "new") is None
+    assert pairer.add("depth", 10**9, "depth") is None
