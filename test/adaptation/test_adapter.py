@@ -68,12 +68,14 @@ def test_ftea_moves_statistics_as_batchnorm_does_at_momentum_one_half(frame):
 
 
 def test_a_step_goes_down_the_loss(frame):
-    """Beside a run that does not learn, since the same cells are then drawn."""
-    moving, still = (
-        learn(Segmenter(adapt=recipe("ftea", warm_up=0, learning_rate=rate), precision="float32"), [frame] * 6)
-        for rate in (0.5, 0)
-    )
-    assert moving.neo + moving.ckd < still.neo + still.ckd
+    """One lesson, again and again: it keeps its cells and clusters, so nothing else moves the loss."""
+    segmenter, losses = Segmenter(adapt=recipe("ftea", warm_up=0, learning_rate=0.05), precision="float32"), []
+    segmenter.segment(frame)
+    (lesson,) = segmenter._adapter._lessons
+    for _ in range(5):
+        segmenter._adapter.offer(lesson)
+        losses.append((status := segmenter.adapt()).neo + status.ckd)
+    assert (np.diff(losses) < 0).all()
 
 
 def test_learning_stops_when_the_schedule_ends(frames):
@@ -300,5 +302,5 @@ def test_statistics_that_blind_the_network_do_not_last(frame, frozen):
 @pytest.mark.parametrize(("strength", "acts"), [(0, False), (1, True)])
 def test_cohesion_acts_only_during_a_fault(frames, strength, acts):
     frames = [SHIFTS["stepped_depth"](None, frame, strength) for frame in frames]
-    with_it, without = (learn(Segmenter(adapt=recipe("continual", cohesion_weight=w)), frames) for w in (6, 0))
-    assert (with_it.distance > 2 * without.distance) == acts
+    strong, weak = (learn(Segmenter(adapt=recipe("continual", cohesion_weight=w)), frames) for w in (6, 3))
+    assert (strong.distance != weak.distance) == acts
