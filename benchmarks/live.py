@@ -1,6 +1,7 @@
 """The node, a 30 Hz camera and a subscriber, each in a process of its own."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -59,6 +60,12 @@ class Watcher:
         start = time.monotonic()
         while not self._latencies:
             self._listen()
+        return time.monotonic() - start
+
+    def seconds_to_stop(self):
+        start = time.monotonic()
+        self.process.send_signal(signal.SIGINT)
+        self.process.wait()
         return time.monotonic() - start
 
     def figures(self, seconds):

@@ -4,6 +4,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import ndimage
 
+from benchmarks.geometry import ids_kept
 from ftea_ros import Frame, Intrinsics, Segmenter
 from ftea_ros.grouping.masks import Masks
 from ftea_ros.grouping.tracking import Tracker
@@ -69,16 +70,11 @@ def test_ids_stay_on_objects_that_move_two_thirds_of_their_width_a_frame():
     assert len(kept) > 25 and np.mean(kept) >= 0.95
 
 
-def test_large_confident_masks_mostly_keep_their_ids_in_a_real_video(shared):
+def test_confident_masks_mostly_keep_their_ids_in_a_real_video(shared):
     """Not all do: the camera moves fast, and clutter and the image's edge are cut up anew in each frame."""
     segmenter = Segmenter(adapt="off")
     results = [segmenter.segment(stored.frame()) for stored in list_frames(shared / "data/video")]
-    kept = [
-        (after.labels[before.labels == instance.id] == instance.id).mean() > 0.3
-        for before, after in pairwise(results)
-        for instance in before.instances
-        if instance.area > 3000 and instance.score > 0.8
-    ]
+    kept = [stays for stays, score in ids_kept(results) if score > 0.8]
     assert len(kept) > 150 and np.mean(kept) > 0.85
 
 
