@@ -23,7 +23,7 @@ class Groups(NamedTuple):
     """K clusters, of which the first is the background. The last may be empty."""
 
     scores: Tensor  # h x w x K. A cell belongs to its highest, and so does a pixel after upsampling.
-    cohesion: Tensor  # K in [0, 1]: how well each cluster's cells agree that they are one object
+    confidence: Tensor  # K in [0, 1]: how well each cluster's cells agree that they are one object
 
 
 def group_cells(network: Network, field: Tensor) -> Groups:
@@ -41,9 +41,9 @@ def _group_all(network: Network, field: Tensor) -> Groups:
     scores = modes.similarity(vectors.flatten(0, 1))
     best, labels = scores.max(1)
     closeness = best / vectors.norm(dim=-1).flatten().clamp(min=1e-12)
-    sizes, cohesion = _cluster_means(closeness, labels, torch.ones_like(best), scores.shape[1])
+    sizes, confidence = _cluster_means(closeness, labels, torch.ones_like(best), scores.shape[1])
     order = sizes.argsort(descending=True, stable=True)
-    return Groups(scores[:, order].unflatten(0, field.shape[:2]), cohesion[order])
+    return Groups(scores[:, order].unflatten(0, field.shape[:2]), confidence[order])
 
 
 def _group_foreground(network: Network, field: Tensor, foreground: Tensor) -> Groups:
@@ -75,8 +75,8 @@ def _group_foreground(network: Network, field: Tensor, foreground: Tensor) -> Gr
     claims = claim[:, None] * torch.exp(_SHARPNESS * (similarity - best[:, None]))
     scores = functional.pad((1 - foreground.flatten() + faint)[:, None], (0, len(order)))
     scores.index_add_(0, cells, torch.cat([-gate[:, None], claims], 1))
-    _, cohesion = _cluster_means(best * gate, labels, gate > 0.5, len(order))
-    return Groups(scores.unflatten(0, field.shape[:2]), functional.pad(cohesion, (1, 0), value=1))
+    _, confidence = _cluster_means(best * gate, labels, gate > 0.5, len(order))
+    return Groups(scores.unflatten(0, field.shape[:2]), functional.pad(confidence, (1, 0), value=1))
 
 
 def _cluster_means(values: Tensor, labels: Tensor, counted: Tensor, clusters: int) -> tuple[Tensor, Tensor]:

@@ -47,8 +47,8 @@ class Masks(NamedTuple):
 
 def find_masks(pixels: Pixels, shape: tuple[int, int], min_area: float) -> Masks:
     """The objects at the frame's `shape`, without those under this share of it."""
-    labels, margins, cohesion = (part.cpu().numpy() for part in pixels)
-    masks = Masks(*enlarge(labels, margins, shape), cohesion.tolist())
+    labels, margins, confidence = (part.cpu().numpy() for part in pixels)
+    masks = Masks(*enlarge(labels, margins, shape), confidence.tolist())
     masks.drop_smaller_than(min_area)
     return masks
 

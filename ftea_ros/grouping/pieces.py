@@ -15,7 +15,7 @@ _ROUNDS = 12  # in each, an object gains at least its likeliest piece
 
 
 def join_pieces(linker: Linker, cells: Cells, groups: Groups, threshold: float) -> Groups:
-    """A link that is in doubt, made or not, lowers the cohesion of both sides."""
+    """A link that is in doubt, made or not, lowers the confidence of both sides."""
     count = groups.scores.shape[-1]
     if count < 3:
         return groups
@@ -29,10 +29,10 @@ def join_pieces(linker: Linker, cells: Cells, groups: Groups, threshold: float) 
     sizes, sides = (areas @ members).clamp(min=1), owners[pairs.indices]
     wrong = torch.where(sides[0] == sides[1], 1 - chances, chances)
     doubts = 1 - wrong * (weights / sizes[sides]).clamp(max=1)
-    cohesion = ((areas * groups.cohesion) @ members / sizes).scatter_reduce(
+    confidence = ((areas * groups.confidence) @ members / sizes).scatter_reduce(
         0, sides.flatten(), doubts.flatten(), "prod"
     )
-    return Groups((groups.scores @ members).minimum(groups.scores.amax(-1, keepdim=True)), cohesion)
+    return Groups((groups.scores @ members).minimum(groups.scores.amax(-1, keepdim=True)), confidence)
 
 
 def _owners(pairs: Tensor, chances: Tensor, weights: Tensor, threshold: float, count: int) -> Tensor:

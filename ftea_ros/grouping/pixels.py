@@ -17,7 +17,7 @@ from ftea_ros.network.shortcuts import among
 class Pixels(NamedTuple):
     labels: Tensor  # H x W uint8, 0 = background
     margins: Tensor  # H x W: by how much each label beat the next
-    cohesion: Tensor  # by label
+    confidence: Tensor  # by label
 
 
 def group_pixels(network: Network, fields: Fields, shape: tuple[int, int]) -> Pixels:
@@ -25,7 +25,7 @@ def group_pixels(network: Network, fields: Fields, shape: tuple[int, int]) -> Pi
     groups = group_cells(network, fields.fused[0])
     if fields.cells:
         groups = join_pieces(network.linker, fields.cells.of(0), groups, network.clustering.link_threshold)
-    return Pixels(*label_pixels(network, fields, groups.scores, shape), groups.cohesion)
+    return Pixels(*label_pixels(network, fields, groups.scores, shape), groups.confidence)
 
 
 def label_pixels(network: Network, fields: Fields, scores: Tensor, shape: tuple[int, int]) -> tuple[Tensor, Tensor]:

@@ -54,8 +54,8 @@ def test_shortcuts_change_no_result(layout, objects):
     short = work(network, inputs)
     with fixed_shapes():
         fixed = work(network, inputs)
-    assert len(short.cohesion) > objects / 3 and (short.labels != fixed.labels).sum() < 5
-    assert torch.allclose(short.cohesion, fixed.cohesion[: len(short.cohesion)], atol=1e-3)
+    assert len(short.confidence) > objects / 3 and (short.labels != fixed.labels).sum() < 5
+    assert torch.allclose(short.confidence, fixed.confidence[: len(short.confidence)], atol=1e-3)
     assert (short.margins - fixed.margins).abs().mean() < 1e-4
 
 

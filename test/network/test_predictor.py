@@ -1,7 +1,9 @@
+from contextlib import nullcontext
+
 import torch
 
 from ftea_ros.network.base import Inputs
-from ftea_ros.network.devices import choose_precision
+from ftea_ros.network.devices import choose_precision, on_device
 from ftea_ros.network.predictor import Predictor
 from ftea_ros.network.weights import load_network
 
@@ -30,3 +32,11 @@ def test_the_network_keeps_to_the_device_that_it_is_on(frame):
 def test_auto_precision_never_emulates_bfloat16(monkeypatch):
     monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
     assert choose_precision("auto", torch.device("cpu")) == torch.float32
+
+
+def test_float32_on_a_gpu_is_not_rounded_and_the_setting_is_put_back(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device", nullcontext)
+    before = torch.backends.cudnn.allow_tf32
+    with on_device(torch.device("cuda"), torch.float32):
+        assert not torch.backends.cudnn.allow_tf32
+    assert torch.backends.cudnn.allow_tf32 == before
