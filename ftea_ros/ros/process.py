@@ -40,6 +40,7 @@ def _interrupt(number: int, frame: object) -> None:
 
 
 def run_node(arguments: list[str]) -> None:
+    gc.disable()  # each full collection walks through all of torch: it slows the start, and later holds up a frame
     with contextlib.suppress(KeyboardInterrupt), running_ros(arguments):
         from ftea_ros.ros.node import SegmenterNode
         from ftea_ros.ros.parameters import read
@@ -51,7 +52,8 @@ def run_node(arguments: list[str]) -> None:
                 if node.trigger_configure() != TransitionCallbackReturn.SUCCESS:
                     raise InputError("The node could not be configured; the reason is above.")
                 node.trigger_activate()
-            gc.freeze()  # else each full collection walks through all of torch, and holds up a frame
+            gc.freeze()
+            gc.enable()
             while True:  # Python sees a signal only between waits
                 executor.spin_once(timeout_sec=0.2)
         finally:
