@@ -12,4 +12,4 @@ float32 kept_pixels   # the share of the frame that the losses were drawn from
 float32 distance      # root mean square change of the weights that learn, from the source
 uint32 resets         # those asked for, and the guard's rollbacks
 float32 segment_ms    # the last frame, from messages to masks
-float32 adapt_ms      # the last update
+float32 adapt_ms      # the processor time of the last update

@@ -71,6 +71,11 @@ def cloud_message(make: Make, header: Any, points: np.ndarray) -> Any:
     )  # fmt: skip
 
 
+def _quaternions(rotations: list[Any]) -> list[list[float]]:
+    """All in one call, which costs SciPy hardly more than one does."""
+    return Rotation.from_matrix(rotations).as_quat().tolist() if rotations else []
+
+
 class Messages:
     """One frame's messages, each made at most once and only when asked for. 3D ones are in `target_frame`, if given."""
 
@@ -86,10 +91,11 @@ class Messages:
 
     @cached_property
     def instances(self) -> Any:
+        found = self.result.instances
         return self._make(
             "ftea_ros/InstanceArray",
             header=self.spatial_header,
-            instances=[self._instance(instance) for instance in self.result.instances],
+            instances=list(map(self._instance, found, _quaternions([each.oriented_box.rotation for each in found]))),
             support_plane=np.array(support_plane(self.frame, self.result.labels) or [np.nan] * 4),
         )
 
@@ -137,18 +143,18 @@ class Messages:
     @property
     def camera_pose(self) -> Any:
         pose = np.eye(4) if self.frame.pose is None else self.frame.pose
-        return self._pose(pose[:3, 3].tolist(), pose[:3, :3])
+        return self._pose(pose[:3, 3].tolist(), *_quaternions([pose[:3, :3]]))
 
-    def _pose(self, position: Any, rotation: Any) -> Any:
-        orientation = self._xyz("Quaternion", Rotation.from_matrix(rotation).as_quat().tolist())
+    def _pose(self, position: Any, quaternion: list[float]) -> Any:
+        orientation = self._xyz("Quaternion", quaternion)
         return self._make("geometry_msgs/Pose", position=self._xyz("Point", position), orientation=orientation)
 
     def _xyz(self, kind: str, values: Any) -> Any:
         return self._make(f"geometry_msgs/{kind}", **dict(zip("xyzw", values, strict=False)))
 
-    def _instance(self, instance: Instance) -> Any:
+    def _instance(self, instance: Instance, quaternion: list[float]) -> Any:
         make, (left, top, right, bottom), solid = self._make, instance.box, instance.oriented_box
-        pose = self._pose(solid.center, solid.rotation)
+        pose = self._pose(solid.center, quaternion)
         return make(
             "ftea_ros/Instance",
             id=instance.id,

@@ -106,6 +106,8 @@ class SegmenterNode(LifecycleNode):
     def destroy_node(self) -> None:
         self.on_cleanup(None)
         super().destroy_node()
+        # rclpy forgets this. It keeps the DDS participant alive, whose 35 MB of /dev/shm would outlast the process.
+        self._state_machine.destroy_when_not_in_use()
 
     def _on_parameters(self, changes: list[Parameter]) -> SetParametersResult:
         try:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import TransitionCallbackReturn
+from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from ftea_ros.errors import InputError
@@ -39,13 +40,26 @@ def _interrupt(number: int, frame: object) -> None:
     raise KeyboardInterrupt
 
 
+@contextlib.contextmanager
+def _discovering() -> Iterator[None]:
+    """Join the ROS graph now, so that the seconds which finding the camera can take pass while torch loads."""
+    scout = Node(
+        f"_ftea_{os.getpid()}", use_global_arguments=False, enable_rosout=False, start_parameter_services=False
+    )
+    try:
+        yield
+    finally:
+        scout.destroy_node()
+
+
 def run_node(arguments: list[str]) -> None:
     gc.disable()  # each full collection walks through all of torch: it slows the start, and later holds up a frame
     with contextlib.suppress(KeyboardInterrupt), running_ros(arguments):
-        from ftea_ros.ros.node import SegmenterNode
-        from ftea_ros.ros.parameters import read
+        with _discovering():
+            from ftea_ros.ros.node import SegmenterNode
+            from ftea_ros.ros.parameters import read
 
-        node, executor = SegmenterNode(), SingleThreadedExecutor()
+            node, executor = SegmenterNode(), SingleThreadedExecutor()
         executor.add_node(node)
         try:
             if read(node).autostart:

@@ -17,6 +17,7 @@ from ftea_ros.cores import usual_threads, yield_to_others
 from ftea_ros.errors import InputError
 from ftea_ros.outputs.messages import Messages
 from ftea_ros.ros.capture import Capture
+from ftea_ros.ros.gaps import Gaps
 from ftea_ros.ros.messages import make
 from ftea_ros.ros.settings import Settings
 from ftea_ros.segmenter import Segmenter
@@ -24,6 +25,7 @@ from ftea_ros.segmenter import Segmenter
 Item = TypeVar("Item")
 Outcome = Messages | str  # a frame's results, or why it has none
 _MAX_REQUESTS = 8
+_PATIENCE = 0.3  # seconds for which an update gives way to frames
 
 
 class Slot(Generic[Item]):
@@ -76,7 +78,7 @@ class Workers:
         self._segmenter, self._budget, self._complain = segmenter, budget, complain
         self._jobs: Slot[_Job] = Slot()
         self._segmented: Slot[bool] = Slot()
-        self._stopping = threading.Event()
+        self._stopping, self._gaps = threading.Event(), Gaps()
         self.counts: Counter[str] = Counter()
         self.segment_ms = self.adapt_ms = self.latency_ms = 0.0
         self.rollback = ("", -math.inf)  # the last one's reason, and when it was
@@ -107,29 +109,36 @@ class Workers:
     def _segment(self, threads: int) -> None:
         _limit_this_thread(threads)
         while job := self._jobs.take():
-            capture, start = job.capture, time.monotonic()
-            try:
-                frame = capture.decode()
-                result = self._segmenter.segment(frame, aside=job.aside)
-                self.segment_ms = 1000 * (time.monotonic() - start)
-                job.deliver(capture, Messages(make, capture.header, frame, result, self._target_frame))
-            except Exception as error:  # whatever went wrong with this frame, the next may be fine
-                self.counts["bad"] += 1
-                job.deliver(capture, str(error) if isinstance(error, InputError) else traceback.format_exc())
-            else:
-                self.counts["segmented"] += 1
-                self.latency_ms = 1000 * (time.monotonic() - capture.arrived)
-                if not job.aside:
-                    self._segmented.put(True)
+            with self._gaps.frame():
+                self._answer(job)
+
+    def _answer(self, job: _Job) -> None:
+        capture, start = job.capture, time.monotonic()
+        try:
+            frame = capture.decode()
+            result = self._segmenter.segment(frame, aside=job.aside)
+            self.segment_ms = 1000 * (time.monotonic() - start)
+            job.deliver(capture, Messages(make, capture.header, frame, result, self._target_frame))
+        except Exception as error:  # whatever went wrong with this frame, the next may be fine
+            self.counts["bad"] += 1
+            job.deliver(capture, str(error) if isinstance(error, InputError) else traceback.format_exc())
+        else:
+            self.counts["segmented"] += 1
+            self.latency_ms = 1000 * (time.monotonic() - capture.arrived)
+            if not job.aside:
+                self._segmented.put(True)
 
     def _learn(self) -> None:
         _limit_this_thread(1)
         yield_to_others()
         while self._segmented.take():
             start, used = time.monotonic(), time.thread_time()
+            rest = self.adapt_ms / 1000 * (1 / self._budget() - 1)  # waiting for no longer than this costs no updates
             try:
-                if (status := self._segmenter.adapt()).state == "adapting":
-                    self.adapt_ms = 1000 * (time.monotonic() - start)
+                with self._gaps.only(self._segmenter.network, min(rest, _PATIENCE)):
+                    status = self._segmenter.adapt()
+                if status.state == "adapting":
+                    self.adapt_ms = 1000 * (time.thread_time() - used)
                 elif status.state == "rolled back":
                     self.rollback = status.reason, time.monotonic()
             except Exception:  # such as running out of memory; the masks go on with the model as it is

@@ -1,6 +1,7 @@
 """What a node meets over weeks. The node and its cameras are processes of their own."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -37,6 +38,18 @@ def test_a_looping_bag_on_simulated_time_then_a_dead_camera_then_a_smaller_and_f
     assert stamps == sorted(stamps) and stamps[-1] - stamps[0] > 2 * len(stamps) * 1e9 / 300  # it passed over most
     node.send_signal(signal.SIGINT)
     assert node.wait(15) == 0 and "Traceback" not in probe.log
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_the_node_and_the_player_give_their_shared_memory_back(probe, scene_folder, stop):
+    labels = probe.record(Image, "ftea/labels")
+    processes = probe.ftea("node"), probe.ftea("play", scene_folder, "--loop", "--no-wait")
+    probe.wait(lambda: labels)
+    for process in processes:
+        opened = " ".join(str(link.resolve()) for link in Path(f"/proc/{process.pid}/fd").iterdir())
+        own = re.findall(r"(/dev/shm/fast[a-z]+_[0-9a-f]+)_el", opened)  # a segment's owner holds its lock file
+        process.send_signal(stop)
+        assert process.wait(15) == 0 and own and not any(Path(segment).exists() for segment in own)
 
 
 @pytest.mark.parametrize(("held", "blamed"), [(70_000, False), (4_190_000, True)])
