@@ -72,7 +72,7 @@ def main():
     frozen = Segmenter(arguments.weights, adapt="off")
     for folder in arguments.real:
         samples = [(frame := stored.frame(), stored.labels(frame)) for stored in list_frames(folder)]
-        for options in ({"adapt": "off"}, {}, {"refine": True}):
+        for options in ({"adapt": "off"}, {"adapt": "off", "precision": "float32"}, {}, {"refine": True}):
             show(f"{folder.name} {options}", *run(Segmenter(arguments.weights, **options), samples))
 
     def scenes(visible=0, **options):

@@ -68,9 +68,8 @@ def dominant_plane(nearness: Tensor, x: Tensor, y: Tensor) -> Tensor:
     for _ in range(3):
         weighted = rays.mT * support(plane)
         normal_matrix = weighted @ rays + 1e-4 * torch.eye(3, device=x.device)
-        plane = _solve(normal_matrix.double(), (weighted @ nearness[..., None])[..., 0].double(), 1e-60).float()[
-            :, None
-        ]
+        moments = (weighted @ nearness[..., None])[..., 0]
+        plane = _solve(normal_matrix.double(), moments.double(), 1e-60).float()[:, None]
     return plane[:, 0]
 
 

@@ -163,6 +163,10 @@ def _between(depth: Tensor, labels: Tensor, pair: Tensor, centre: Tensor, distan
 
 def _borders(cells: Cells, labels: Tensor, count: int) -> Tensor:
     """K x K x 6: the border that two clusters share, its steps in depth and colour, and common neighbours."""
+    # A lone cell comes and goes with the noise, and its four sides would outweigh a short, true border.
+    around = functional.pad(labels, (1, 1, 1, 1))
+    sides = torch.stack([around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]])
+    labels = labels * (sides == labels).any(0)
     image = torch.cat([labels[..., None].float(), cells.points[..., 2:], cells.colour], -1)
     one = torch.cat([image[:, :-1].flatten(0, 1), image[:-1].flatten(0, 1)])
     two = torch.cat([image[:, 1:].flatten(0, 1), image[1:].flatten(0, 1)])

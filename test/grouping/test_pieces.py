@@ -22,6 +22,15 @@ def test_the_chance_of_a_link_does_not_depend_on_the_order(frozen):
     assert torch.allclose(chances[0], chances[1].flip(0), atol=0.3)
 
 
+def test_a_lone_cell_is_no_part_of_a_border():
+    cells, labels = three_in_a_row()
+    stray = labels.clone()
+    stray[9, 7] = 2
+    clean, noisy = (nearby_pairs(cells, each, 4).features[0] for each in (labels, stray))
+    length, depth_step, colour_step = -6, -3, -2
+    assert noisy[[length, depth_step, colour_step]].tolist() == clean[[length, depth_step, colour_step]].tolist()
+
+
 def test_a_sliver_does_not_chain_two_objects_together():
     cells, labels = three_in_a_row()
     groups = Groups(torch.eye(4)[labels], torch.ones(4))
