@@ -63,10 +63,8 @@ class Bag:
         # The first camera_info also serves the frames that were recorded before it.
         self._infos = {role: firsts[topic] for role, topic in self.topics.items() if role.endswith("info")}
         if reading.intrinsics:
-            (fx, fy, cx, cy), whole_view = (
-                reading.intrinsics,
-                SimpleNamespace(x_offset=0, y_offset=0, width=0, height=0),
-            )
+            fx, fy, cx, cy = reading.intrinsics
+            whole_view = SimpleNamespace(x_offset=0, y_offset=0, width=0, height=0)
             self._infos["info"] = SimpleNamespace(k=(fx, 0, cx, 0, fy, cy), width=0, height=0, roi=whole_view)
         info = self._infos["info"]
         if info.width:  # before pairing, since unaligned streams are often unsynchronised too

@@ -49,10 +49,8 @@ def _read_rvl(payload: bytes) -> np.ndarray:
     """Wilson's RVL: a count of zeros, a count of readings, that many zigzag differences, and so on to the end."""
     width, height = _SIZE.unpack_from(payload)
     check_size(width, height)
-    total, damaged = (
-        width * height,
-        InputError(f"Compressed depth (RVL) is damaged: it does not fill {width}x{height}."),
-    )
+    total = width * height
+    damaged = InputError(f"Compressed depth (RVL) is damaged: it does not fill {width}x{height}.")
     if len(payload) > 4 * total:
         raise damaged
     numbers = _read_numbers(np.frombuffer(payload, "<u4", (len(payload) - _SIZE.size) // 4, _SIZE.size))

@@ -65,6 +65,10 @@ def list_frames(folder: Path, intrinsics: Intrinsics | None = None) -> list[Stor
     return sorted(frames, key=lambda frame: natural_order(frame.name))
 
 
+def has_picture_folders(folder: Path) -> bool:
+    return bool(_subfolders(folder).keys() & {"image_color", "rgb"})
+
+
 def natural_order(name: str) -> list[int | str]:
     return [int(piece) if index % 2 else piece for index, piece in enumerate(re.split(r"(\d+)", name.casefold()))]
 
@@ -103,7 +107,7 @@ def _nested(root: Path, folder: Path, intrinsics: Intrinsics | None) -> Iterator
     camera = intrinsics or _by_stem(folder, (".json",)).get("camera")
     if "rgb" in inside and "depth" in inside:
         place = [part.casefold() for part in folder.resolve().parts[-5:]]
-        ocid = "seq" in place[-1]
+        ocid = re.fullmatch(r"seq\d+", place[-1]) or ("seq" in place[-1] and {"table", "floor"} & set(place))
         if not (camera or ocid):
             raise InputError(f"{folder} has no camera.json with fx, fy, cx and cy. Add one, or give --intrinsics.")
         first = (3 if "table" in place else 2) if ocid else 1

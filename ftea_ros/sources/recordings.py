@@ -22,22 +22,24 @@ from rosbags.typesys.store import Typestore
 from ruamel.yaml import YAML, YAMLError
 
 from ftea_ros.errors import InputError
-from ftea_ros.sources.folders import natural_order
+from ftea_ros.sources.folders import has_picture_folders, natural_order
 from ftea_ros.sources.salvage import MCAP, ROS1, SQLITE, Channel, Record, Salvage, has_log
 
-_NAME = re.compile(r"[^.].*\.(bag(\.active)?|(mcap|db3)(\.zstd)?)", re.IGNORECASE)
+_NAME = re.compile(r"[^.].*\.(bag(\.active)?|(?P<rosbag2>mcap|db3)(\.zstd)?)", re.IGNORECASE)
 _READERS: dict[bytes, Any] = {MCAP: McapReader, ROS1: rosbag1.Reader, SQLITE: Sqlite3Reader}
 _ZSTD = b"\x28\xb5\x2f\xfd"
 
 
 def is_bag(path: Path) -> bool:
-    if path.is_dir():  # a recorder that lost power never wrote its metadata
-        return (path / "metadata.yaml").is_file() or bool(_rosbag2_files(path))
-    return path.is_file() and bool(_NAME.fullmatch(path.name))
+    if not path.is_dir():
+        return path.is_file() and bool(_NAME.fullmatch(path.name))
+    # A recorder that lost power wrote no metadata, and a frame folder may hold a stray recording or metadata.
+    signs = bool(_rosbag2_files(path)), (path / "metadata.yaml").is_file()
+    return all(signs) if has_picture_folders(path) else signs[0]
 
 
 def _rosbag2_files(folder: Path) -> list[Path]:
-    files = {file for file in folder.iterdir() if _NAME.fullmatch(file.name) and ".bag" not in file.suffixes}
+    files = {file for file in folder.iterdir() if (name := _NAME.fullmatch(file.name)) and name["rosbag2"]}
     # A file is deleted once it has been compressed, so where both are there, the compressed one is unfinished.
     return sorted((file for file in files if file.with_suffix("") not in files), key=lambda f: natural_order(f.name))
 
@@ -70,10 +72,8 @@ class Recording:
         found = _rosbag2_files(folder)
         try:
             about = YAML(typ="safe").load(folder / "metadata.yaml")["rosbag2_bagfile_information"]
-            listed, promised = (
-                [folder / Path(name).name for name in about["relative_file_paths"]],
-                about["message_count"],
-            )
+            listed = [folder / Path(name).name for name in about["relative_file_paths"]]
+            promised = about["message_count"]
         except (OSError, YAMLError, TypeError, KeyError):
             listed, promised = [], 0
         series = {re.sub(r"_\d+\..*", "", file.name) for file in listed or found}
@@ -116,9 +116,8 @@ class Recording:
                     for connection, time, data in reader.messages(connections):
                         yield Record(_channel(connection, magic), time, data)
         except Exception as error:  # as above
-            if (
-                loss := f"{file.name} is damaged part of the way through ({error}); the rest is lost."
-            ) not in self.losses:
+            loss = f"{file.name} is damaged part of the way through ({error}); the rest is lost."
+            if loss not in self.losses:
                 self.losses.append(loss)
 
 

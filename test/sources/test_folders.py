@@ -7,6 +7,8 @@ from PIL import Image
 from ftea_ros import InputError, Intrinsics
 from ftea_ros.outputs.folders import write_frame, write_image
 from ftea_ros.sources.folders import list_frames
+from ftea_ros.sources.reading import Reading
+from ftea_ros.sources.samples import Source
 
 CAMERA = {"fx": 500, "fy": 501, "cx": 319.5, "cy": 239.5, "width": 640, "height": 480}
 
@@ -80,3 +82,18 @@ def test_in_ocid_and_tod_the_floor_and_table_are_background(tmp_path, frame, fil
         write_image(tmp_path / pattern.format(part), image)
     (stored,) = list_frames(tmp_path)
     assert (stored.name, np.unique(stored.labels(stored.frame())).tolist()) == (name, [0, *objects])
+
+
+@pytest.mark.parametrize("stray", ["metadata.yaml", "take2.mcap"])
+def test_a_stray_part_of_a_bag_does_not_hide_the_frames(folder, stray):
+    clean = [sample.name for sample in Source(folder, Reading())]
+    (folder / stray).write_text("author: someone")
+    assert [sample.name for sample in Source(folder, Reading())] == clean != []
+
+
+def test_a_users_own_sequence_is_not_given_the_intrinsics_of_ocid(folder):
+    (own := folder / "sequence_kitchen").mkdir()
+    for old, new in (("image_color", "rgb"), ("disparity", "depth")):
+        (folder / old).rename(own / new)
+    with pytest.raises(InputError, match="--intrinsics"):
+        list_frames(own)
