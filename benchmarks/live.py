@@ -15,7 +15,7 @@ from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import Image
 
 from benchmarks.commands import memory
-from ftea_ros.msg import AdaptationStatus
+from ftea_ros.msg import AdaptationStatus, InstanceArray
 from ftea_ros.ros.children import parameter_arguments, private_arguments, running
 from ftea_ros.ros.outputs import WHILE_SUBSCRIBED
 from ftea_ros.ros.process import running_ros
@@ -40,6 +40,7 @@ class Watcher:
         self._executor.add_node(node := rclpy.create_node("watcher"))
         node.create_subscription(Image, "ftea/labels", self._on_labels, 10)
         node.create_subscription(AdaptationStatus, "ftea/adaptation", lambda new: self._steps.append(new.steps), 10)
+        node.create_subscription(InstanceArray, "ftea/instances", lambda _: None, 10)
         for topic, (kind, _) in WHILE_SUBSCRIBED.items() if viewer else ():
             # Raw, because RViz does not pay for unpacking messages in Python.
             node.create_subscription(kind, f"ftea{topic[1:]}", lambda _: None, 1, raw=True)

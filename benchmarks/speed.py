@@ -97,7 +97,7 @@ def node(folder, device):
         with watching(folder / "camera", device=device, **case) as watcher:
             start = watcher.seconds_to_labels()
             watcher.figures(2)
-            print(f"node {case}: first labels after {start:.2f} s; {watcher.figures(15)}", end="; ")
+            print(f"node {case}: first labels after {start:.2f} s; {watcher.figures(30)}", end="; ")
             print(f"Ctrl-C took {watcher.seconds_to_stop():.2f} s")
     with watching(folder / "camera", device=device, on_demand=True) as watcher:
         watcher.figures(6)

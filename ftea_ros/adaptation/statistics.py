@@ -22,10 +22,8 @@ class Statistics(NamedTuple):
 
     def shortfall(self, norms: BatchNorms, seen: Tensor, recipe: Recipe, roughness: float) -> float:
         """How far the statistics in use are from those that more frames like this one would lead to."""
-        source, final = (
-            norms.source[:2, norms.columns],
-            self._replace(camera=seen).after(norms, seen, recipe, roughness),
-        )
+        source = norms.source[:2, norms.columns]
+        final = self._replace(camera=seen).after(norms, seen, recipe, roughness)
         return float(norms.layer_means(divergence(blend(source, *self), blend(source, *final))).max())
 
     def fault(self, norms: BatchNorms, recipe: Recipe, roughness: float) -> Tensor:

@@ -97,9 +97,8 @@ class Tracker:
         rows = _table({track.id: row for row, track in enumerate(self._tracks, 1)}, self._ids)[self._ids]
         columns = _table({label: column for column, label in enumerate(labels, 1)}, small)[small]
         shape = len(self._tracks) + 1, len(labels) + 1
-        joint = np.bincount((rows.astype(int) * shape[1] + columns).ravel(), minlength=shape[0] * shape[1]).reshape(
-            shape
-        )
+        slots = rows.astype(int) * shape[1] + columns
+        joint = np.bincount(slots.ravel(), minlength=shape[0] * shape[1]).reshape(shape)
         return (joint / np.sqrt(np.maximum(joint.sum(1, keepdims=True) * joint.sum(0), 1)))[1:, 1:]
 
     def _unused_id(self) -> int:

@@ -17,11 +17,9 @@ class Poses:
             import tf2_ros
         except ModuleNotFoundError:
             raise InputError("target_frame needs tf2: apt install ros-$ROS_DISTRO-tf2-ros-py") from None
-        self._target, self._missing, self._buffer = (
-            target_frame.strip("/"),
-            tf2_ros.TransformException,
-            tf2_ros.Buffer(),
-        )
+        self._target = target_frame.strip("/")
+        self._missing = tf2_ros.TransformException
+        self._buffer = tf2_ros.Buffer()
         self._listener, self._latest = tf2_ros.TransformListener(self._buffer, node), 0
 
     def at(self, header: Header) -> np.ndarray:

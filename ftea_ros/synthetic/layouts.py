@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 
-from ftea_ros.synthetic.materials import furnishing, patterned, plain
-from ftea_ros.synthetic.meshes import Mesh, blob, box, cylinder, join, lathe, tube, turn
-from ftea_ros.synthetic.objects import Part, assortment
+from ftea_ros.synthetic.materials import plain
+from ftea_ros.synthetic.meshes import box, cylinder, join, lathe, turn
+from ftea_ros.synthetic.objects import Part
 from ftea_ros.synthetic.placement import Space
+from ftea_ros.synthetic.rooms import furnished, marks, room
 
 
 @dataclass(frozen=True)
@@ -21,81 +22,6 @@ class Layout:
     elevation: tuple[float, float]  # of the camera, in degrees
     azimuth: float  # the most that it turns from the front, in degrees
     distance: tuple[float, float] = (0.5, 1.2)
-
-
-def _furnished(rng: Generator, *meshes: Mesh) -> Part:
-    return Part(join(meshes), furnishing(rng, float(np.ptp(meshes[0].vertices, axis=0).max())))
-
-
-def _wall(rng: Generator, distance: float, ground: float, angle: float) -> list[Part]:
-    """A wall with ledges, ducts, blinds, sockets and posters."""
-    parts = [_furnished(rng, box((9, 0.1, 4), (0, distance + 0.05, ground)))]
-    for _ in range(rng.integers(0, 4)):
-        size, z = (9.0, rng.uniform(0.01, 0.16), rng.uniform(0.02, 0.16)), rng.uniform(0, 0.45) * (rng.random() < 0.7)
-        rows = 12 if rng.random() < 0.1 else 1
-        parts.append(
-            Part(join([box(size, (0, distance, z + 1.4 * size[2] * i)) for i in range(rows)]), plain(rng, 0.1))
-        )
-    if rng.random() < 0.2:
-        (width, pitch), corner = rng.uniform((0.5, 0.02), (1.6, 0.05)), (rng.uniform(-0.6, 0.6), distance - 0.02, 0.1)
-        slats = [box((width, 0.025, pitch * 0.6), np.add(corner, (0, 0, pitch * row))) for row in range(1, 25)]
-        glass = patterned(rng, np.full(3, rng.choice([0.1, 2.0])), 0.2)  # night, or blinding daylight
-        parts += [Part(join(slats), plain(rng, 0.05)), Part(box((width, 0.002, 25 * pitch), corner), glass)]
-    for _ in range(rng.integers(0, 4)):
-        size = (rng.uniform(0.06, 0.4), 0.012, rng.uniform(0.06, 0.3))
-        parts.append(_furnished(rng, box(size, (rng.uniform(-1, 1), distance, rng.uniform(0.08, 0.6)))))
-    return [replace(part, mesh=part.mesh.moved(rotation=turn(2, angle))) for part in parts]
-
-
-def _furniture(rng: Generator, loose: bool) -> list[Part]:
-    """A cabinet, a chair, a person's legs or, if `loose`, things left on the floor."""
-    match rng.integers(3 + loose):
-        case 0:
-            return [_furnished(rng, box(rng.uniform((0.3, 0.3, 0.4), (0.9, 0.6, 1.3))))]
-        case 1:
-            spokes = [box((0.6, 0.04, 0.04), (0, 0, 0.05)).moved(rotation=turn(2, angle)) for angle in (0, 1.1, 2.1)]
-            seat = blob((0.48, 0.48, 0.08), (0.5, 0.5)).moved((0, 0, 0.46))
-            back = blob((0.44, 0.07, 0.45), (0.5, 0.5)).moved((0, 0.23, 0.75))
-            return [Part(join([*spokes, cylinder(0.03, 0.45), seat, back]), plain(rng, 0.3))]
-        case 2:
-            paths = [np.array([(x, 0, 0), (x, rng.normal(0, 0.1), 0.5), (x * 0.7, 0, 1.3)]) for x in (-0.12, 0.12)]
-            return [Part(join([tube(path, (0.05, 0.08, 0.13)) for path in paths]), plain(rng, 0.3))]
-        case _:
-            return [replace(part, mesh=part.mesh.moved((0, 0, 0.1))) for part in assortment(rng, 1, 2)[0]]
-
-
-def _room(rng: Generator, ground: float, reach: tuple[float, float, float], clutter: int) -> list[Part]:
-    """The floor, and walls and furniture beyond `reach`: the distances to the back, the left and the right."""
-    parts = [_furnished(rng, box((12, 12, 0.02), (0, 0, ground - 0.02)))]
-    for angle, distance, chance in zip((0, np.pi / 2, -np.pi / 2), reach, (0.4, 0.2, 0.2), strict=True):
-        near = rng.random() < chance
-        parts += _wall(rng, distance + (rng.uniform(0.0, 0.1) if near else rng.uniform(1.2, 3.5)), ground, angle)
-        for _ in range(0 if near else rng.integers(0, clutter + 1)):
-            spot = turn(2, angle) @ (rng.uniform(-1.5, 1.5), distance + rng.uniform(0.3, 1.3), ground)
-            yaw = turn(2, rng.uniform(0, 7))
-            # On the surface that the objects rest on, a loose thing would be one of them.
-            parts += [replace(part, mesh=part.mesh.moved(spot, yaw)) for part in _furniture(rng, ground < -0.3)]
-    return parts
-
-
-def _marks(rng: Generator, half_x: float, half_y: float) -> list[Part]:
-    """Tape, seams, stains and rows of holes, flush with the surface: colour edges that are not objects."""
-    parts = []
-    for _ in range(rng.integers(1, 4) * (rng.random() < 0.2)):
-        x, y, width = rng.uniform(-half_x, half_x), rng.uniform(-half_y, half_y), rng.uniform(0.003, 0.025)
-        match rng.integers(4):
-            case 0:
-                mark = box((2 * half_x, width, 2e-4), (0, y, 0))
-            case 1:
-                mark = box((width, 2 * half_y, 2e-4), (x, 0, 0))
-            case 2:
-                mark = blob((4 * width, 3 * width, 4e-4), (1, 1), rng.normal(size=(6, 5)) * (3, 3, 3, 3, 0.12))
-                mark = mark.moved((0.8 * x, 0.8 * y, 0))
-            case _:
-                hole = lathe([(0, 2e-4), (width / 3 + 0.002, 2e-4)], segments=8)
-                mark = join([hole.moved((along, y, 0)) for along in np.linspace(-0.9, 0.9, 9) * half_x])
-        parts.append(Part(mark, plain(rng, 0.25)))
-    return parts
 
 
 def table(rng: Generator) -> Layout:
@@ -108,8 +34,8 @@ def table(rng: Generator) -> Layout:
         top = cylinder(back, thickness, -thickness)
     corners = [(x, y, -height) for x in (-0.65 * left, 0.65 * right) for y in (-0.65 * front, 0.65 * back)]
     legs = join([box((0.05, 0.05, height - thickness), corner) for corner in corners])
-    parts = [_furnished(rng, top), Part(legs, plain(rng, 0.1)), *_room(rng, -height, (back, left, right), 4)]
-    parts += _marks(rng, half_x, half_y)
+    parts = [furnished(rng, top), Part(legs, plain(rng, 0.1)), *room(rng, -height, (back, left, right), 4)]
+    parts += marks(rng, half_x, half_y)
     if back > 1.2:  # monitors and computers at the far end, out of reach
         for _ in range(rng.integers(0, 4)):
             base = (rng.uniform(-left, right), back + rng.uniform(0, 0.3), 0)
@@ -120,7 +46,7 @@ def table(rng: Generator) -> Layout:
 
 def floor(rng: Generator) -> Layout:
     reach = 0.5 + rng.random(3) * 0.7
-    parts = _room(rng, 0, (reach[0], reach[1], reach[2]), 1) + _marks(rng, 1, 1)
+    parts = room(rng, 0, (reach[0], reach[1], reach[2]), 1) + marks(rng, 1, 1)
     return Layout(parts, Space((0.5, 0.45)), (25, 90), 60, (0.6, 2))
 
 
@@ -129,8 +55,8 @@ def shelf(rng: Generator) -> Layout:
     levels = (-gap - 2 * board, -board, gap)
     boards = [box((2 * half_x, 2 * half_y, board), (0, 0, z)) for z in levels]
     boards += [box((board, 2 * half_y, 2.2), (side * (half_x + board / 2), 0, -1.1)) for side in (-1, 1)]
-    back = _furnished(rng, box((2 * half_x, board, 2.2), (0, half_y + board / 2, -1.1)))
-    parts = [_furnished(rng, *boards), back, *_room(rng, -1.1, (half_y + 0.1, 1.2, 1.2), 1)]
+    back = furnished(rng, box((2 * half_x, board, 2.2), (0, half_y + board / 2, -1.1)))
+    parts = [furnished(rng, *boards), back, *room(rng, -1.1, (half_y + 0.1, 1.2, 1.2), 1)]
     return Layout(parts, Space((half_x, half_y), gap), (0, 28), 22, (0.45, 1.1))
 
 
@@ -153,9 +79,9 @@ def _tray(rng: Generator, half_x: float, half_y: float, height: float) -> list[P
         panels.append(join(pieces).moved((0, out, 0), turn(0, -flare)).moved(rotation=around))
         screws += [mesh.moved((0, out, 0), turn(0, -flare)).moved(rotation=around) for mesh in fixed]
         screws += [head.moved(around @ (x, out * inset, 0)) for x in places] * int(on_floor)
-    parts = [_furnished(rng, bottom, *panels), *_marks(rng, half_x, half_y)]
+    parts = [furnished(rng, bottom, *panels), *marks(rng, half_x, half_y)]
     if rng.random() < 0.35:
-        parts.append(_furnished(rng, box((2 * half_x, 2 * half_y, 0.001))))
+        parts.append(furnished(rng, box((2 * half_x, 2 * half_y, 0.001))))
     return parts + [Part(join(screws), plain(rng, 0.1))] if screws else parts
 
 
@@ -174,11 +100,11 @@ def bin_(rng: Generator) -> Layout:
     parts = (_tray if rng.random() < 0.75 else _tote)(rng, half_x, half_y, height)
     if rng.random() < 0.4:  # on a bench, or in a frame of rails
         bench = rng.uniform(0.15, 0.8, 2) + (2 * half_x, 2 * half_y)
-        parts += [_furnished(rng, box((*bench, 0.03), (0, 0, -0.042))), *_room(rng, -0.7, (0.8, 0.9, 0.9), 2)]
+        parts += [furnished(rng, box((*bench, 0.03), (0, 0, -0.042))), *room(rng, -0.7, (0.8, 0.9, 0.9), 2)]
         rails = [box((0.04, 2, 0.04), (side * bench[0] / 2, 0, -0.012)) for side in (-1, 1)]
         parts += [Part(join(rails), plain(rng, 0.1))] * (rng.random() < 0.4)
     else:
-        parts += _room(rng, -0.012, (0.6, 0.7, 0.7), 1)
+        parts += room(rng, -0.012, (0.6, 0.7, 0.7), 1)
     return Layout(parts, Space((half_x, half_y), height + 0.1), (55, 90), 180, (1.7 * half_x, 4.2 * half_x))
 
 
@@ -186,16 +112,16 @@ def drawer(rng: Generator) -> Layout:
     half_x, half_y, height = rng.uniform(0.2, 0.4), rng.uniform(0.15, 0.24), rng.uniform(0.07, 0.18)
     cabinet = box((2 * half_x + rng.uniform(0.06, 1), 0.55, 0.65 + height), (0, half_y + 0.28, -0.6))
     front = box((2 * half_x + 0.05, 0.02, height + 0.04), (0, -half_y - 0.02, -0.02))
-    parts = [*_tray(rng, half_x, half_y, height), _furnished(rng, cabinet, front)]
-    parts += _room(rng, -0.6, (half_y + 0.56, 1, 1), 1)
+    parts = [*_tray(rng, half_x, half_y, height), furnished(rng, cabinet, front)]
+    parts += room(rng, -0.6, (half_y + 0.56, 1, 1), 1)
     return Layout(parts, Space((half_x, half_y), height + 0.05), (48, 85), 30, (0.45, 1.0))
 
 
 def conveyor(rng: Generator) -> Layout:
     half_y, rail = rng.uniform(0.16, 0.3), rng.uniform(0.01, 0.06)
     rails = [box((5, 0.03, rail + 0.08), (0, side * (half_y + 0.015), -0.08)) for side in (-1, 1)]
-    parts = [_furnished(rng, box((5, 2 * half_y, 0.05), (0, 0, -0.05))), Part(join(rails), plain(rng, 0.2))]
-    return Layout(parts + _room(rng, -0.8, (0.9, 2.5, 2.5), 3), Space((0.55, half_y)), (35, 90), 40)
+    parts = [furnished(rng, box((5, 2 * half_y, 0.05), (0, 0, -0.05))), Part(join(rails), plain(rng, 0.2))]
+    return Layout(parts + room(rng, -0.8, (0.9, 2.5, 2.5), 3), Space((0.55, half_y)), (35, 90), 40)
 
 
 def cart(rng: Generator) -> Layout:
@@ -203,7 +129,7 @@ def cart(rng: Generator) -> Layout:
     corners = [(x, y, -0.7) for x in (-half_x, half_x) for y in (-half_y, half_y)]
     posts = join([cylinder(0.012, 0.7 + rng.uniform(0, 0.1)).moved(corner) for corner in corners])
     decks = [box((2 * half_x, 2 * half_y, 0.02), (0, 0, z)) for z in (-0.02, -0.35, -0.62)]
-    parts = [_furnished(rng, *decks), Part(posts, plain(rng, 0.1)), *_room(rng, -0.7, (0.6, 0.8, 0.8), 3)]
+    parts = [furnished(rng, *decks), Part(posts, plain(rng, 0.1)), *room(rng, -0.7, (0.6, 0.8, 0.8), 3)]
     return Layout(parts, Space((half_x - 0.02, half_y - 0.02)), (25, 70), 50)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import colorsys
 import string
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import cv2
@@ -73,11 +73,9 @@ def _print(index: int) -> np.ndarray:
     blend = np.linspace(0, rng.random() * (rng.random() < 0.3), size)[:, None, None] * np.ones((1, size, 1))
     image = ((1 - blend) * palette[0] + blend * palette[1]).astype(np.uint8)
     for _ in range(rng.integers(0, 6)):
-        ink, (x, y), (w, h) = (
-            palette[rng.integers(5)],
-            rng.integers(0, size, 2).tolist(),
-            rng.integers(5, 75, 2).tolist(),
-        )
+        ink = palette[rng.integers(5)]
+        x, y = rng.integers(0, size, 2).tolist()
+        w, h = rng.integers(5, 75, 2).tolist()
         match rng.integers(5):
             case 0 | 1:
                 cv2.rectangle(image, (0, y), (size, y + h), ink, -1)
@@ -148,8 +146,7 @@ def printed(rng: Generator) -> Material:
 def furnishing(rng: Generator, span: float) -> Material:
     """The finish of a table, floor or wall that is `span` metres long."""
     if rng.random() < 0.06:  # a printed cloth or a poster: colour edges that are not objects
-        print_ = printed(rng)
-        return Material(print_.texture, print_.recolour, span / rng.uniform(0.25, 1))
+        return replace(printed(rng), repeat=span / rng.uniform(0.25, 1), gloss=0.0)
     wood = np.array(colorsys.hsv_to_rgb(rng.uniform(0.03, 0.12), rng.uniform(0.1, 0.6), rng.uniform(0.25, 0.95)))
     base = wood if rng.random() < 0.4 else colour(rng, 0.2)
     return patterned(rng, base, 0.04 * 28 ** rng.random(), span / rng.uniform(0.2, 1.2))

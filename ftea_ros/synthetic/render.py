@@ -148,10 +148,8 @@ def _shade(
                         light[channel] += lit * incidence * lamps[lamp, 3 + channel]
                     mirror = 2 * incidence * cosine - (vx * lamps[lamp, 0] + vy * lamps[lamp, 1] + vz * lamps[lamp, 2])
                     shine += lit * lamps[lamp, 4] * max(mirror, 0.0) ** 16
-            u, v = (
-                _mirrored(at[6] * finishes[part, 0], TEXTURE_SIZE),
-                _mirrored(at[7] * finishes[part, 0], TEXTURE_SIZE),
-            )
+            u = _mirrored(at[6] * finishes[part, 0], TEXTURE_SIZE)
+            v = _mirrored(at[7] * finishes[part, 0], TEXTURE_SIZE)
             for channel in range(3):
                 albedo = recolours[part, channel, 3]
                 for source in range(3):
