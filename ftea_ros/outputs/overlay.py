@@ -10,8 +10,12 @@ from scipy import ndimage
 
 
 def id_colour(id_: int) -> tuple[int, ...]:
-    """One steady RGB colour for each id. Steps of the golden ratio keep neighbouring ids far apart in hue."""
-    return tuple(round(255 * value) for value in colorsys.hsv_to_rgb(id_ * 0.618034 % 1, 0.85, 1.0 - 0.2 * (id_ % 2)))
+    """One steady RGB colour for each id. Steps of the golden ratio keep neighbouring ids far apart in hue.
+
+    Hues nearly repeat after 8, 13, 21, 34 and 55 ids, and there the saturation or the brightness differs.
+    """
+    hue, saturation, brightness = id_ * 0.618034 % 1, 1 - 0.25 * (id_ % 3), 1 - 0.25 * (id_ % 2)
+    return tuple(round(255 * value) for value in colorsys.hsv_to_rgb(hue, saturation, brightness))
 
 
 def draw_overlay(rgb: np.ndarray, labels: np.ndarray) -> np.ndarray:
