@@ -1,6 +1,5 @@
 """What the default recipe wins, and does not lose, on real frames."""
 
-
 import numpy as np
 import pytest
 
