@@ -72,11 +72,14 @@ def test_a_pick_with_a_wrist_camera(probe, tf2):
         messages, own = stamped(frame, second), truth == FINGERS
         mask = cv2.dilate(own.view(np.uint8) * np.uint8(255), np.ones((3, 3), np.uint8))
         send_pose(messages[0].header, frame.pose)
+        steps = node.segmenter.status.steps
         found = decode_depth(
             answer(probe, publish, (*messages, image_message(messages[0].header, mask, "mono8")), labels)
         )
         array = probe.wait(lambda s=second: next((each for each in arrays if each.header.stamp.sec == s), None))
         assert own.any() and not found[own].any() and array.header.frame_id == ("base" if tf2 else "optical")
+        if (frame.depth > 0).mean() > 0.5:  # learning gives way on a busy host, so the arm waits for it
+            probe.wait(lambda before=steps: node.segmenter.status.steps > before)
         target = truth == 1
         ids.add(id_ := np.bincount(found[target]).argmax())
         scores.append(score(found, truth * ~own)["overlap_f"])
@@ -84,7 +87,7 @@ def test_a_pick_with_a_wrist_camera(probe, tf2):
         if id_ and not hidden and (frame.depth[target] > 0).mean() > 0.8:
             centroid = xyz(next(each for each in array.instances if each.id == id_).centroid)
             centroids.append(centroid if tf2 else (frame.pose @ (*centroid, 1))[:3])
-    assert len(ids) == 1 and 0 not in ids and node.segmenter.status.steps > 10
+    assert len(ids) == 1 and 0 not in ids and node.segmenter.status.steps > 40
     assert len(centroids) > 10 and np.linalg.norm(centroids - centroids[0], axis=1).max() < 0.02
     assert np.mean(scores[-5:]) > np.mean(scores[:5]) - 0.5
 
