@@ -137,10 +137,11 @@ def _metres(depth: np.ndarray) -> np.ndarray:
         raise InputError(f"Depth must be float metres or uint16 millimetres, but is {depth.dtype}.")
     sample = metres[::4, ::4]
     sample = sample[np.isfinite(sample) & (sample > 0)]
-    if sample.size >= 100:  # a covered lens leaves a few stray readings, which say nothing about the unit
+    wrong = max(np.count_nonzero(sample < PLAUSIBLE_DEPTH[0]), np.count_nonzero(sample > PLAUSIBLE_DEPTH[1]))
+    # A covered lens leaves a few stray readings, which say nothing about the unit.
+    if sample.size >= 100 and wrong > 0.95 * sample.size:
         near, far = np.percentile(sample, (5, 95))
-        if far < PLAUSIBLE_DEPTH[0] or near > PLAUSIBLE_DEPTH[1]:
-            raise InputError(f"Depth runs from {near:.4g} to {far:.4g} m, which is implausible: {unit}.")
+        raise InputError(f"Depth runs from {near:.4g} to {far:.4g} m, which is implausible: {unit}.")
     metres[~((metres > 0) & (metres < MAX_RANGE))] = 0
     return metres
 

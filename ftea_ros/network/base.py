@@ -155,4 +155,5 @@ class Network(nn.Module, ABC):
 
 def as_layers(image: Tensor, like: nn.Module) -> Tensor:
     """B x H x W x C as the channels-last B x C x H x W that convolutions are fastest on, in the module's type."""
-    return image.permute(0, 3, 1, 2).to(next(like.parameters()).dtype, memory_format=torch.channels_last)
+    layers = image.permute(0, 3, 1, 2).to(next(like.parameters()).dtype)
+    return layers.contiguous(memory_format=torch.channels_last)  # both in one copy takes twice as long
