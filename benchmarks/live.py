@@ -21,6 +21,16 @@ from ftea_ros.ros.outputs import WHILE_SUBSCRIBED
 from ftea_ros.ros.process import running_ros
 
 
+class Spell(NamedTuple):
+    """What was seen of the node over some seconds."""
+
+    latencies: list[float]
+    seconds: float
+    updates: int
+    used: float  # seconds of processor time
+    memory: float
+
+
 class Figures(NamedTuple):
     rate: float
     median_ms: float  # from stamp to labels
@@ -28,6 +38,13 @@ class Figures(NamedTuple):
     updates: float  # a second
     core: float  # the share of one that the node takes
     memory: float  # MiB
+
+    @classmethod
+    def of(cls, *spells):
+        latencies, *amounts, memories = zip(*spells, strict=True)
+        latencies, (seconds, updates, used) = np.concatenate(latencies), np.sum(amounts, 1)
+        median, p99 = np.percentile(latencies if len(latencies) else [np.nan], (50, 99))
+        return cls(len(latencies) / seconds, median, p99, updates / seconds, used / seconds, max(memories))
 
     def __str__(self):
         return "{:.1f} Hz, {:.0f} ms (p99 {:.0f}), {:.1f} updates a second, {:.1%} of a core, {:.0f} MiB".format(*self)
@@ -69,15 +86,13 @@ class Watcher:
         self.process.wait()
         return time.monotonic() - start
 
-    def figures(self, seconds):
+    def watch(self, seconds):
         self._latencies, self._steps = [], self._steps[-1:]
         used, deadline = self._used(), time.monotonic() + seconds
         while time.monotonic() < deadline:
             self._listen()
-        counts = len(self._latencies), self._steps[-1] - self._steps[0], self._used() - used
-        rate, updates, core = np.divide(counts, seconds)
-        latencies = np.percentile(self._latencies or [np.nan], (50, 99))
-        return Figures(rate, *latencies, updates, core, memory(self.process, "VmRSS"))
+        updates, used = self._steps[-1] - self._steps[0], self._used() - used
+        return Spell(self._latencies, seconds, updates, used, memory(self.process, "VmRSS"))
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.live import watching
+from benchmarks.live import Figures, watching
 from ftea_ros.outputs.folders import write_frame
 from ftea_ros.synthetic.scenes import generate
 
@@ -15,4 +15,4 @@ if __name__ == "__main__":
         with watching(folder) as watcher:
             watcher.seconds_to_labels()
             for minute in range(1, 1 + int(sys.argv[1] if sys.argv[1:] else 32)):
-                print(f"minute {minute}: {watcher.figures(60)}", flush=True)
+                print(f"minute {minute}: {Figures.of(watcher.watch(60))}", flush=True)

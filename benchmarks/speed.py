@@ -5,6 +5,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import torch
@@ -84,24 +85,28 @@ def command_line(folder, device):
 
 
 def node(folder, device):
-    from benchmarks.live import watching
+    """The cases take turns, because a shared host's speed drifts by more than they differ."""
+    from benchmarks.live import Figures, watching
 
     for index, scene in enumerate(scenes(count=20)):
         write_frame(folder / "camera", str(index), *scene)
-    torch_alone, help_ = (
-        min(commands.run(*command)[0] for _ in range(3))
-        for command in ((sys.executable, "-c", "import torch"), (*commands.FTEA, "--help"))
-    )
-    print(f"import torch: {torch_alone:.2f} s; ftea --help: {help_:.2f} s")
-    for case in ({"adapt": "off"}, {}, {"viewer": True}, {"max_rate": 1}):
+    cases = {"off": {"adapt": "off"}, "adapting": {}, "with a viewer": {"viewer": True}}
+    spells, seconds = defaultdict(list), defaultdict(list)
+    for name, case in [*cases.items()] * 6 + [("at one frame a second", {"max_rate": 1})]:
+        seconds["import torch"].append(commands.run(sys.executable, "-c", "import torch")[0])
+        seconds["ftea --help"].append(commands.run(*commands.FTEA, "--help")[0])
         with watching(folder / "camera", device=device, **case) as watcher:
-            start = watcher.seconds_to_labels()
-            watcher.figures(2)
-            print(f"node {case}: first labels after {start:.2f} s; {watcher.figures(30)}", end="; ")
-            print(f"Ctrl-C took {watcher.seconds_to_stop():.2f} s")
+            seconds["first labels"].append(watcher.seconds_to_labels())
+            watcher.watch(2)
+            spells[name].append(watcher.watch(8))
+            seconds["Ctrl-C"].append(watcher.seconds_to_stop())
+    for name, each in seconds.items():
+        print(f"{name}: {statistics.median(each):.2f} s ({min(each):.2f} to {max(each):.2f})")
+    for name, each in spells.items():
+        print(f"node, {name}: {Figures.of(*each)}")
     with watching(folder / "camera", device=device, on_demand=True) as watcher:
-        watcher.figures(6)
-        print(f"node, waiting for a call: {watcher.figures(5).core:.1%} of a core")
+        watcher.watch(6)
+        print(f"node, waiting for a call: {Figures.of(watcher.watch(5)).core:.1%} of a core")
 
 
 if __name__ == "__main__":
