@@ -33,7 +33,7 @@ def demo(
 ) -> None:
     """Run a player and the node as two ROS 2 processes, show how they do, and save a picture."""
     ros_arguments = private_arguments("demo")
-    from ftea_ros.ros.process import running_ros  # isort: skip  # first, so that a missing ROS is named first
+    from ftea_ros.ros.process import listen, running_ros  # isort: skip  # first, so that a missing ROS is named first
     from ftea_ros.outputs.folders import write_image
     from ftea_ros.ros.monitor import Monitor
 
@@ -51,7 +51,7 @@ def demo(
         monitor, start = Monitor(), time.monotonic()
         with terminal.errors.status("") as status:
             while monitor.picture is None or not monitor.arrivals or time.monotonic() < monitor.arrivals[0] + seconds:
-                monitor.listen()
+                listen(monitor)
                 status.update(Text(monitor.summary()))
                 if node.poll() is not None or player.poll() is not None:
                     raise InputError("The demo stopped early; the reason is above.")

@@ -7,13 +7,13 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import rclpy
 from rclpy.node import Node
 
 from ftea_ros.errors import InputError
 from ftea_ros.ros.camera import PATIENCE, TOPICS, Camera
 from ftea_ros.ros.capture import Capture
 from ftea_ros.ros.companions import Companions
+from ftea_ros.ros.process import listen
 from ftea_ros.ros.settings import Settings
 from ftea_ros.sources.cameras import PRESETS
 
@@ -31,7 +31,7 @@ def image_topics() -> dict[str, str]:
     """Each published image's base topic, and its transport: raw if there is one. The node's outputs are left out."""
     node, start, transports = Node("ftea_doctor"), time.monotonic(), dict[str, str]()
     while time.monotonic() < start + _DISCOVERY[not candidates(list(transports))]:
-        rclpy.spin_once(node, timeout_sec=0.1)
+        listen(node)
         transports = _published_images(node)
     node.destroy_node()
     return transports
@@ -86,7 +86,7 @@ def examine(candidate: Candidate, transports: dict[str, str]) -> Iterator[tuple[
     camera = Camera(node, settings, Companions(node, settings), lambda new: last.update(capture=new))
     deadline = time.monotonic() + PATIENCE + 0.5
     while time.monotonic() < deadline:
-        rclpy.spin_once(node, timeout_sec=0.1)
+        listen(node)
     fault = camera.fault()
     node.destroy_node()
     if fault or not last:

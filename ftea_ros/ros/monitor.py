@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 
 import numpy as np
-import rclpy
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
@@ -22,9 +21,6 @@ class Monitor(Node):
         self.create_subscription(InstanceArray, "ftea/instances", self._on_instances, 10)
         self.create_subscription(AdaptationStatus, "ftea/adaptation", self._on_status, 1)
         self.create_subscription(Image, "ftea/overlay", self._on_overlay, 1)
-
-    def listen(self) -> None:
-        rclpy.spin_once(self, timeout_sec=0.1)
 
     def summary(self) -> str:
         if len(self.arrivals) < 2:

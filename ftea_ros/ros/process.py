@@ -17,11 +17,13 @@ from rclpy.signals import SignalHandlerOptions
 from ftea_ros.errors import InputError
 from ftea_ros.ros.profiles import dds_environment
 
+_STOPS = signal.SIGINT, signal.SIGTERM
+
 
 @contextlib.contextmanager
 def running_ros(arguments: list[str], handle_signals: bool = True) -> Iterator[None]:
     """Ctrl-C and SIGTERM raise KeyboardInterrupt, so threads can stop before the context that they publish on does."""
-    for number in (signal.SIGINT, signal.SIGTERM) if handle_signals else ():
+    for number in _STOPS if handle_signals else ():
         signal.signal(number, _interrupt)
     os.environ.update(dds_environment())
     try:
@@ -38,6 +40,29 @@ def _interrupt(number: int, frame: object) -> None:
     # A terminal and `ros2 launch` each send one, and the second must not cut the clean-up short.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     raise KeyboardInterrupt
+
+
+@contextlib.contextmanager
+def _unbroken() -> Iterator[list[int]]:
+    """A signal to stop goes into the list, and acts when the block ends. Spin only within this.
+
+    An interrupt in the midst of unpacking a message comes out of rclpy as a RuntimeError.
+    """
+    heard: list[int] = []
+    before = {number: signal.signal(number, lambda number, _: heard.append(number)) for number in _STOPS}
+    try:
+        yield heard
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    if heard:
+        signal.raise_signal(heard[0])
+
+
+def listen(node: Node) -> None:
+    """Handle one message, or wait a moment for one."""
+    with _unbroken():
+        rclpy.spin_once(node, timeout_sec=0.1)
 
 
 @contextlib.contextmanager
@@ -68,7 +93,8 @@ def run_node(arguments: list[str]) -> None:
                 node.trigger_activate()
             gc.freeze()
             gc.enable()
-            while True:  # Python sees a signal only between waits
-                executor.spin_once(timeout_sec=0.2)
+            with _unbroken() as stopped:
+                while not stopped:  # Python sees a signal only between waits
+                    executor.spin_once(timeout_sec=0.2)
         finally:
             node.destroy_node()

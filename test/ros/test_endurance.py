@@ -52,6 +52,34 @@ def test_the_node_and_the_player_give_their_shared_memory_back(probe, scene_fold
         assert process.wait(15) == 0 and own and not any(Path(segment).exists() for segment in own)
 
 
+CTRL_C_WHILE_UNPACKING = """
+import signal, threading
+from sensor_msgs.msg import Image
+from ftea_ros.cli import main
+
+def interrupted(self, plain=Image.__init__, **fields):
+    if threading.current_thread() is threading.main_thread():
+        signal.raise_signal(signal.SIGINT)
+    plain(self, **fields)
+
+Image.__init__ = interrupted
+main()
+"""
+
+
+@pytest.mark.parametrize("command", ["node", "doctor", "demo"])
+def test_ctrl_c_is_clean_while_rclpy_unpacks_a_message(probe, scene_folder, command):
+    colour, depth = (f"{probe.namespace}/{kind}/image_raw" for kind in ("color", "depth"))
+    arguments, status = {
+        "node": (["--ros-args", "-r", f"__ns:={probe.namespace}"], 0),
+        "doctor": (["--color", colour, "--depth", depth], 130),
+        "demo": ([scene_folder, "--picture", probe.folder / "demo.png"], 130),
+    }[command]
+    probe.ftea("play", scene_folder, "--loop", "--no-wait")
+    process = probe.run(sys.executable, "-c", CTRL_C_WHILE_UNPACKING, command, *arguments)
+    assert process.wait(90) == status and "Traceback" not in probe.log, probe.log
+
+
 @pytest.mark.parametrize(("held", "blamed"), [(70_000, False), (4_190_000, True)])
 def test_a_kernel_full_of_broken_datagrams_is_named(tmp_path, held, blamed):
     for name, text in (
