@@ -44,9 +44,10 @@ def _interrupt(number: int, frame: object) -> None:
 
 @contextlib.contextmanager
 def _unbroken() -> Iterator[list[int]]:
-    """A signal to stop goes into the list, and acts when the block ends. Spin only within this.
+    """A signal to stop goes into the list, and acts when the block ends.
 
-    An interrupt in the midst of unpacking a message comes out of rclpy as a RuntimeError.
+    An interrupt must not cross C++: from unpacking a message it comes out as a RuntimeError, and in torch's import it
+    aborts the process, which leaves its shared memory behind.
     """
     heard: list[int] = []
     before = {number: signal.signal(number, lambda number, _: heard.append(number)) for number in _STOPS}
@@ -79,7 +80,7 @@ def _discovering() -> Iterator[None]:
 
 def run_node(arguments: list[str]) -> None:
     gc.disable()  # each full collection walks through all of torch: it slows the start, and later holds up a frame
-    with contextlib.suppress(KeyboardInterrupt), running_ros(arguments):
+    with contextlib.suppress(KeyboardInterrupt), running_ros(arguments), _unbroken() as stopped:
         with _discovering():
             from ftea_ros.ros.node import SegmenterNode
             from ftea_ros.ros.parameters import read
@@ -87,14 +88,13 @@ def run_node(arguments: list[str]) -> None:
             node, executor = SegmenterNode(), SingleThreadedExecutor()
         executor.add_node(node)
         try:
-            if read(node).autostart:
+            if read(node).autostart and not stopped:
                 if node.trigger_configure() != TransitionCallbackReturn.SUCCESS:
                     raise InputError("The node could not be configured; the reason is above.")
                 node.trigger_activate()
             gc.freeze()
             gc.enable()
-            with _unbroken() as stopped:
-                while not stopped:  # Python sees a signal only between waits
-                    executor.spin_once(timeout_sec=0.2)
+            while not stopped:  # Python sees a signal only between waits
+                executor.spin_once(timeout_sec=0.2)
         finally:
             node.destroy_node()

@@ -80,6 +80,23 @@ def test_ctrl_c_is_clean_while_rclpy_unpacks_a_message(probe, scene_folder, comm
     assert process.wait(90) == status and "Traceback" not in probe.log, probe.log
 
 
+CTRL_C_WHILE_TORCH_LOADS = """
+import signal, sys
+from ftea_ros.cli import main
+
+sys.addaudithook(lambda event, what: event == "import" and what[0] == "torch._C" and signal.raise_signal(signal.SIGINT))
+try:
+    main()
+finally:
+    print("whole" if "torch" in sys.modules else "broken off")
+"""
+
+
+def test_ctrl_c_lets_torch_finish_loading_and_starts_nothing(probe):
+    assert probe.run(sys.executable, "-c", CTRL_C_WHILE_TORCH_LOADS, "node").wait(60) == 0
+    assert probe.log.strip() == "whole"
+
+
 @pytest.mark.parametrize(("held", "blamed"), [(70_000, False), (4_190_000, True)])
 def test_a_kernel_full_of_broken_datagrams_is_named(tmp_path, held, blamed):
     for name, text in (
