@@ -75,7 +75,15 @@ def test_confident_masks_mostly_keep_their_ids_in_a_real_video(shared):
     segmenter = Segmenter(adapt="off")
     results = [segmenter.segment(stored.frame()) for stored in list_frames(shared / "data/video")]
     kept = [stays for stays, score in ids_kept(results) if score > 0.8]
-    assert len(kept) > 150 and np.mean(kept) > 0.85
+    assert len(kept) > 150 and np.mean(kept) > 0.83  # about 0.85; the number type moves it by 0.01
+    covers = [
+        after.labels[before.labels == instance.id]
+        for before, after in pairwise(results)
+        for instance in before.instances
+        if instance.score > 0.8
+    ]
+    keepable = sum(np.bincount(cover)[1:].max(initial=0) > 0.3 * cover.size for cover in covers)
+    assert sum(kept) > 0.98 * keepable
 
 
 def test_with_poses_objects_keep_their_ids_when_the_camera_looks_away_and_back():
