@@ -15,6 +15,9 @@ from rich.table import Table
 from benchmarks import commands, dense
 from benchmarks.reference_weights import reference_weights
 from ftea_ros import Frame, Segmenter
+from ftea_ros.evaluation.metrics import average, score
+from ftea_ros.grouping.stage import Stage
+from ftea_ros.network.base import Inputs
 from ftea_ros.outputs.bags import write_sequence
 from ftea_ros.outputs.folders import write_frame
 from ftea_ros.synthetic.scenes import generate
@@ -38,26 +41,50 @@ def milliseconds(segmenter, samples, rounds=5, adapt=False):
     return 1000 * statistics.median(times[2:])
 
 
+def network_and_grouping(segmenter, samples, rounds=5):
+    """The part of a frame that a GPU does, with its upload and download."""
+    stage, times = Stage(segmenter.network, segmenter.dtype), []
+    images = [Inputs.of(frame, segmenter.network.working_shape(frame.shape)) for frame, _ in samples]
+    for image in images[:2] + images * rounds:
+        start = time.perf_counter()
+        stage(image)
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times[2:])
+
+
+def agreement(device, samples):
+    for precision in ("auto", "float32"):
+        both = [Segmenter(device=each, precision=precision, adapt="off") for each in (device, "cpu")]
+        scores = [score(*(segmenter.segment(frame).labels for segmenter in both)) for frame, _ in samples]
+        print(f"{both[0].dtype} against the CPU's {both[1].dtype}: Overlap F {average(scores)['overlap_f']:.2f}")
+
+
 def api(folder, device):
     usual, default = scenes(), Segmenter(device=device)
-    baseline = 1000 * min(dense.seconds_a_frame() for _ in range(2))
+    on_gpu = default.device.type == "cuda"  # its first run also loads the libraries
+    baseline = 1000 * min(dense.seconds_a_frame(default.device) for _ in range(2 + on_gpu))
+    if on_gpu:
+        torch.cuda.empty_cache()
+        torch.cuda.reset_peak_memory_stats()
     torch.save(reference_weights(), folder / "resnet.pth")
     rows = {
-        "dense baseline, on the CPU": baseline,
+        "dense baseline": baseline,
         "segment, 640x480": milliseconds(default, usual),
         "segment, 1280x720": milliseconds(default, scenes((1280, 720), count=6)),
         "segment, 1920x1080": milliseconds(default, scenes((1920, 1080), count=6)),
         "segment, 30 objects placed": milliseconds(default, scenes(objects=30)),
+        "segment, no object": milliseconds(default, scenes(objects=0)),
         "segment, float32": milliseconds(Segmenter(device=device, precision="float32"), usual),
         "adapt": milliseconds(default, usual, 2, adapt=True),
     }
-    if default.device.type == "cuda":
+    if on_gpu:
         print(f"The default took {torch.cuda.max_memory_reserved() / 2**20:.0f} MiB of the GPU's memory.")
-        rows["dense baseline, on the GPU"] = 1000 * min(dense.seconds_a_frame(device) for _ in range(3))
+        agreement(device, scenes(count=60))
     rows |= {
+        "network and grouping alone": network_and_grouping(default, usual),
         "segment, 10 objects": milliseconds(default, ten := scenes(objects=10)),
         "segment, 10 objects, refined": milliseconds(Segmenter(device=device, refine=True), ten, 2),
-        "segment, ucn-resnet34": milliseconds(Segmenter(folder / "resnet.pth", device), usual[:3], 1),
+        "segment, ucn-resnet34": milliseconds(Segmenter(folder / "resnet.pth", device), usual[:3], 10 if on_gpu else 1),
     }
     title = f"{default.device}, {default.dtype}, {torch.get_num_threads()} threads"
     table = Table("what", "ms", "x baseline", title=title)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,14 +18,13 @@ from ftea_ros.errors import InputError
 from ftea_ros.frame import Frame
 from ftea_ros.grouping.instances import Instance, describe
 from ftea_ros.grouping.masks import find_masks
-from ftea_ros.grouping.pixels import Pixels, group_pixels, tile
-from ftea_ros.grouping.replay import Replay
+from ftea_ros.grouping.pixels import tile
+from ftea_ros.grouping.stage import Stage
 from ftea_ros.grouping.tracking import Tracker
 from ftea_ros.grouping.workspace import Workspace
 from ftea_ros.grouping.zoom import zoom_in
-from ftea_ros.network.base import Inputs, Network
+from ftea_ros.network.base import Inputs
 from ftea_ros.network.devices import apart, choose_device, choose_precision
-from ftea_ros.network.predictor import Predictor
 from ftea_ros.network.weights import BUNDLED_ZOOM, fingerprint, load_network
 
 
@@ -34,10 +32,6 @@ from ftea_ros.network.weights import BUNDLED_ZOOM, fingerprint, load_network
 class Segmentation:
     labels: np.ndarray  # H x W uint16: each pixel's instance id, 0 = background
     instances: list[Instance]
-
-
-def _pixels(network: Network, inputs: Inputs) -> Pixels:
-    return group_pixels(network, network(inputs), inputs.shape)
 
 
 class Segmenter:
@@ -75,20 +69,16 @@ class Segmenter:
         self.dtype = choose_precision(precision, self.device)
         self.network = load_network(weights).to(self.device)
         self.weights_hash = fingerprint(self.network)
-        self._predictor = Predictor(self.network, self.dtype)
+        self._first = Stage(self.network, self.dtype, graph=not self.recipe.instant)
         if refine_weights is not None and not refine:
             raise InputError("refine_weights is given, but refine is off. Turn it on, or leave the weights out.")
         self._refiner = (
-            Predictor(load_network(refine_weights or BUNDLED_ZOOM).to(self.device), self.dtype) if refine else None
+            Stage(load_network(refine_weights or BUNDLED_ZOOM).to(self.device), self.dtype) if refine else None
         )
-        on_gpu = self.device.type == "cuda"
-        # A recipe that takes statistics from each frame changes the layers themselves, which a graph would miss.
-        replayed = on_gpu and not self.recipe.instant
-        self._replay = Replay(partial(_pixels, self._predictor.network), self.device) if replayed else None
-        self._learning_stream = torch.cuda.Stream(self.device) if on_gpu else None
+        self._learning_stream = torch.cuda.Stream(self.device) if self.device.type == "cuda" else None
         self._tracker = Tracker()
         self._adapter = Adapter(
-            self.network, adapting_parts(self.network, self.recipe), self.recipe, self._predictor.follow
+            self.network, adapting_parts(self.network, self.recipe), self.recipe, self._first.predictor.follow
         )
 
     @property
@@ -107,9 +97,7 @@ class Segmenter:
         from 1, and it is neither tracked nor learned from.
         """
         inputs, min_area = self._prepare(frame), self.network.clustering.min_area
-        with self._predictor.steady(), torch.inference_mode():
-            pixels = self._replay(inputs) if self._replay else _pixels(self._predictor.network, inputs.to(self.device))
-        masks = find_masks(pixels, frame.shape, min_area)
+        masks = find_masks(self._first(inputs)[0], frame.shape, min_area)
         if self._refiner:
             masks = zoom_in(self._refiner, frame, masks)
         if frame.ignore is not None:
@@ -144,8 +132,8 @@ class Segmenter:
     @torch.no_grad()
     def embed(self, frame: Frame) -> np.ndarray:
         """H x W x C float32 unit vectors. Pixels of one object, or one piece of it, lie close together."""
-        network, inputs = self._predictor.network, self._prepare(frame)
-        fields, shape = self._predictor(inputs.to(self.device)), inputs.shape
+        network, inputs = self._first.network, self._prepare(frame)
+        fields, shape = self._first.predictor(inputs.to(self.device)), inputs.shape
         vectors = network.vectors(fields.fused[0])
         blocks = network.upsample(vectors, fields, torch.arange(vectors.shape[:2].numel(), device=self.device), shape)
         image = tile(blocks, vectors.shape[:2], shape)

@@ -35,7 +35,7 @@ class Replay:
     def __init__(self, work: Callable[[Inputs], Pixels], device: torch.device) -> None:
         self._work, self._device = work, device
         self._shape: torch.Size | None = None
-        self._proven = 0  # frames with objects that the graph has answered
+        self._answered = 0  # frames, by this graph
         self.trusted = True
 
     def __call__(self, inputs: Inputs) -> Pixels:
@@ -48,26 +48,41 @@ class Replay:
         return self._work(inputs.to(self._device))
 
     def _replayed(self, inputs: Inputs) -> Pixels:
-        packed = torch.cat([part.flatten().view(torch.uint8) for part in reversed(inputs)])  # floats first, aligned
         if inputs.depth.shape != self._shape:
-            self._bytes, self._proven = packed.to(self._device, copy=True), 0
+            self._bytes, self._answered = _packed(inputs).to(self._device), 0
             self._inputs = _unpacked(self._bytes, inputs)
             self._replay, self._outputs = capture(self._fixed_work)
             self._shape = inputs.depth.shape
-        self._bytes.copy_(packed)
+            self._answer(_block_on_a_table(inputs), check=True)
+        self._answered += 1
+        # The first frames are all checked, and then ever fewer, so that new content and new weights are covered too.
+        return self._answer(inputs, check=self._answered.bit_count() == 1)
+
+    def _answer(self, inputs: Inputs, check: bool) -> Pixels:
+        self._bytes.copy_(_packed(inputs))
         self._replay()
         pixels = Pixels._make(part.to("cpu", copy=True) for part in self._outputs)
-        # The first frames are all checked, and then ever fewer, so that new content and new weights are covered too.
-        if self._proven & (self._proven - 1) == 0:
+        if check:
             plain = self._fixed_work().labels.cpu()
             if (plain != pixels.labels).sum() > (1 - _LEAST_AGREEMENT) * plain.count_nonzero():
                 raise RuntimeError("The graph's labels were not those of plain execution.")
-        self._proven += bool(pixels.labels.any())
         return pixels
 
     def _fixed_work(self) -> Pixels:
         with fixed_shapes():
             return self._work(self._inputs)
+
+
+def _block_on_a_table(like: Inputs) -> Inputs:
+    """Something to find. The camera's first frames may show nothing, and then even a graph that is stuck is right."""
+    rgb, depth = torch.full_like(like.rgb, 180), torch.full_like(like.depth, 0.8)
+    block = slice(None), *(slice(2 * side // 5, 3 * side // 5) for side in like.shape)
+    rgb[block], depth[block] = rgb.new_tensor([200, 40, 40]), 0.74
+    return Inputs(rgb, depth, like.camera)
+
+
+def _packed(inputs: Inputs) -> Tensor:
+    return torch.cat([part.flatten().view(torch.uint8) for part in reversed(inputs)])  # floats first, aligned
 
 
 def _unpacked(packed: Tensor, like: Inputs) -> Inputs:

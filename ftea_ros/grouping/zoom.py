@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import cv2
 import numpy as np
-import torch
 from scipy import ndimage
 
 from ftea_ros.frame import Frame
 from ftea_ros.grouping.masks import Masks, find_masks
-from ftea_ros.grouping.pixels import group_pixels
+from ftea_ros.grouping.stage import Stage
 from ftea_ros.network.base import Inputs, Window
-from ftea_ros.network.predictor import Predictor
 
 PADDING = 0.25  # of a mask's box, on each side
 _INSIDE = 0.5  # a cluster stays if this share of it lies in the first mask
@@ -19,25 +17,21 @@ _SURE = 0.9  # a gated network splits a mask only into pieces that all score mor
 _AGREE, _BAND = 0.85, 0.015  # shares of the first mask, and of the crop's side
 
 
-@torch.inference_mode()
-def zoom_in(predictor: Predictor, frame: Frame, first: Masks) -> Masks:
-    """All crops go through the network as one batch."""
+def zoom_in(stage: Stage, frame: Frame, first: Masks) -> Masks:
     if not first.windows:
         return first
-    network, side = predictor.network, predictor.network.crop_side
+    network, side = stage.network, stage.network.crop_side
     windows = {
         label: _padded(first.labels[window] == label, window, frame.shape) for label, window in first.windows.items()
     }
-    crops = [Inputs.of(frame, (side, side), window, predictor.network.mends) for window in windows.values()]
-    fields = predictor(Inputs(*map(torch.cat, zip(*crops, strict=True))).to(predictor.device))
+    crops = [Inputs.of(frame, (side, side), window, network.mends) for window in windows.values()]
     pieces = []
-    for index, (label, window) in enumerate(windows.items()):
+    for (label, window), pixels in zip(windows.items(), stage(*crops), strict=True):
         own, depth = first.labels[window] == label, frame.depth[window]
-        one = fields.of(index)
-        close = find_masks(group_pixels(network, one, (side, side)), own.shape[:2], network.clustering.min_area)
+        close = find_masks(pixels, own.shape[:2], network.clustering.min_area)
         areas = np.bincount(close.labels.ravel())
         inside = (areas > 0) & (np.bincount(close.labels[own], minlength=len(areas)) >= _INSIDE * areas)
-        gated, score = network.foreground(one.fused) is not None, first.scores[label]
+        gated, score = network.gated, first.scores[label]
         inside[0] &= not gated  # with no gate, "background" is only the largest cluster, which may well be the object
         found = [(close.labels == cluster, close.scores[cluster]) for cluster in np.flatnonzero(inside)]
         if gated and not (len(found) > 1 and min(each for _, each in found) > max(score, _SURE)):

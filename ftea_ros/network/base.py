@@ -101,6 +101,7 @@ class Network(nn.Module, ABC):
     pixels: ClassVar[int]  # the image area that it works at
     crop_side: ClassVar[int]  # of the crops that it works on as the second stage of a zoom-in
     mends: ClassVar[bool] = False  # whether pinholes and grain are taken out of its depth
+    gated: ClassVar[bool] = False  # whether it has a `foreground`
     clustering: Clustering
     linker: Linker  # if its fields have `cells`
 

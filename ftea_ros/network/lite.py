@@ -109,6 +109,7 @@ class UcnLite(Network):
     pixels = 320 * 240
     crop_side = 192
     mends = True
+    gated = True
     clustering = Clustering(
         kappa=10,
         merge_distance=0.15,

@@ -157,5 +157,6 @@ def test_what_is_in_ignored_pixels_changes_neither_masks_nor_learning(frames):
 @pytest.mark.parametrize(("strength", "acts"), [(0, False), (1, True)])
 def test_cohesion_acts_only_during_a_fault(frames, strength, acts):
     frames = [SHIFTS["stepped_depth"](None, frame, strength) for frame in frames]
-    strong, weak = (learn(Segmenter(adapt=recipe("continual", cohesion_weight=w)), frames) for w in (6, 3))
+    recipes = (recipe("continual", cohesion_weight=weight) for weight in (6, 3))
+    strong, weak = (learn(Segmenter(device="cpu", adapt=each), frames) for each in recipes)  # a GPU's sums vary
     assert (strong.distance != weak.distance) == acts

@@ -66,12 +66,12 @@ def test_kernels_learn_only_if_asked_and_predictions_use_them(frame):
     segmenter.adapt()
     inputs = Inputs.of(frame, (240, 320))
     with torch.no_grad(), segmenter._adapter.observing():
-        assert torch.allclose(segmenter._predictor(inputs).fused, segmenter.network(inputs).fused, atol=0.02)
+        assert torch.allclose(segmenter._first.predictor(inputs).fused, segmenter.network(inputs).fused, atol=0.02)
 
 
 def test_tent_predicts_with_the_frames_own_statistics(frame):
     segmenter, inputs = Segmenter(adapt="tent", device="cpu", precision="float32"), Inputs.of(frame, (240, 320))
-    assert torch.allclose(segmenter._predictor(inputs).fused, load_network().train()(inputs).fused, atol=0.02)
+    assert torch.allclose(segmenter._first.predictor(inputs).fused, load_network().train()(inputs).fused, atol=0.02)
 
 
 def test_dynamic_statistics_follow_the_papers_equations():

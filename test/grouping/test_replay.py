@@ -95,6 +95,19 @@ def test_whatever_the_graph_does_the_labels_are_right(scenes, monkeypatch, recwa
     assert replay.trusted == sound != any("without a CUDA graph" in str(each.message) for each in recwarn)
 
 
+def test_an_empty_view_is_checked_no_more_often_than_any_other(frame, monkeypatch):
+    plain, runs = partial(work, load_network()), []
+    blank = Inputs.of(replace(frame, rgb=0 * frame.rgb, depth=0 * frame.depth), (96, 128))
+    monkeypatch.setattr("ftea_ros.grouping.replay.capture", imitated(sticks=False))
+    replay = Replay(lambda inputs: runs.append(None) or plain(inputs), CPU)
+    for _ in range(4):
+        assert not replay(blank).labels.any()
+    runs.clear()
+    for _ in range(3):
+        replay(blank)
+    assert len(runs) == 3 and replay.trusted
+
+
 def test_new_weights_keep_their_addresses():
     predictor = Predictor(network := load_network(), torch.float16)
     before = [(each.data_ptr(), each.clone()) for each in predictor.network.parameters()]
@@ -112,5 +125,5 @@ def test_a_gpu_gives_the_cpus_labels_while_both_learn(scenes, adapt):
     for frame, _ in scenes:
         scores.append(score(gpu.segment(frame).labels, cpu.segment(frame).labels))
         assert gpu.adapt().state == cpu.adapt().state
-    assert average(scores)["overlap_f"] >= 99 and (adapt == "tent" or gpu._replay.trusted)
+    assert average(scores)["overlap_f"] >= 99 and (adapt == "tent" or gpu._first.replay.trusted)
     assert torch.cuda.max_memory_reserved() < 1e9
