@@ -1,10 +1,10 @@
 # `make demo`, `make test`, `make lint` and `make bench` set up .venv/ first if they need to.
-PYTHON ?= python3
 SHELL := bash
 BUILT_FROM := pyproject.toml setup.py constraints.txt CMakeLists.txt package.xml $(wildcard msg/* srv/* launch/*.py config/* scripts/*)
 
 ifdef ROS_DISTRO
 # A sourced ROS 2 supplies rclpy, and colcon builds the messages against it.
+PYTHON ?= python3
 READY := .venv/ready-$(ROS_DISTRO)
 RUN := source .venv/colcon/install/local_setup.bash && PATH="$(CURDIR)/.venv/bin:$$PATH"
 $(READY): $(BUILT_FROM)
@@ -16,10 +16,12 @@ $(READY): $(BUILT_FROM)
 		--build-base .venv/colcon/build --install-base .venv/colcon/install
 	touch $@
 else
+# PyPI's rclpy, and the pinned torch, have no build for a newer Python than that of .python-version.
+PYTHON ?= $(or $(shell command -v python$(file < .python-version)),python3)
 READY := .venv/ready
 RUN := PATH="$(CURDIR)/.venv/bin:$$PATH"
 $(READY): $(BUILT_FROM)
-	$(PYTHON) -m venv .venv
+	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --upgrade pip
 	.venv/bin/python -m pip install --constraint constraints.txt --editable '.[dev,ros]'
 	touch $@
@@ -46,9 +48,9 @@ bench: $(READY)
 
 # Needs no ROS. It fails, and does not skip, where torch sees no GPU.
 gpu:
-	$(PYTHON) -c "import torch; print(torch.cuda.get_device_name())"
-	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(PYTHON) -m pytest test/grouping test/adaptation test/test_segmenter.py
-	$(PYTHON) -m benchmarks.speed api --device cuda
+	python3 -c "import torch; print(torch.cuda.get_device_name())"
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python3 -m pytest test/grouping test/adaptation test/test_segmenter.py
+	python3 -m benchmarks.speed api --device cuda
 
 installs:
 	PYTHON=$(PYTHON) .ci/installs $(ARGS)

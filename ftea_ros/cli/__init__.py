@@ -27,7 +27,10 @@ app.command()(synth.synth)
 app.command()(train.train)
 app.command()(doctor.doctor)
 
-_NO_ROS = "ROS 2 is needed. Source yours or, on a machine with none, run in the checkout: pip install '.[ros]'"
+_NO_ROS = (
+    "ROS 2 is needed. Source yours or, on a machine with none, run in the checkout, under Python 3.10 to 3.14: "
+    "pip install '.[ros]'"
+)
 _FIXES = {
     "numba": "The scene generator is an extra. Run in the checkout: pip install '.[synth]'",
     "distributed": "Clusters are an extra. Run in the checkout: pip install '.[cluster]'",

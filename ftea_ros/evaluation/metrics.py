@@ -17,8 +17,8 @@ def score(predicted: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     """Overlap and Boundary precision, recall and F, and F@.75, of two H x W images of ids with 0 as background."""
     predicted, truth = _numbered(predicted), _numbered(truth)
     found, wanted = int(predicted.max()), int(truth.max())
-    joint = np.bincount((predicted * (wanted + 1) + truth).ravel(), minlength=(found + 1) * (wanted + 1))
-    joint = joint.reshape(found + 1, wanted + 1)
+    slots = (predicted * (wanted + 1) + truth).ravel()
+    joint = np.bincount(slots, minlength=(found + 1) * (wanted + 1)).reshape(found + 1, wanted + 1)
     shared, found_areas, wanted_areas = joint[1:, 1:], joint.sum(1)[1:], joint.sum(0)[1:]
     pair_f = 2 * shared / (found_areas[:, None] + wanted_areas)
     pairs = linear_sum_assignment(pair_f, maximize=True)
@@ -47,7 +47,7 @@ def _numbered(labels: np.ndarray) -> np.ndarray:
     return np.cumsum(present, dtype=np.int32).take(labels)
 
 
-def _share(part: float, whole: float) -> float:
+def _share(part: float | np.integer, whole: float | np.integer) -> float:
     return float(100 * part / whole) if whole else 100.0
 
 

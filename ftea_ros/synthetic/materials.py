@@ -43,7 +43,7 @@ def colour(rng: Generator, vivid: float = 0.65) -> np.ndarray:
 def _fractal(rng: Generator, stretch: float = 1.0) -> np.ndarray:
     shape, decay = (TEXTURE_SIZE, TEXTURE_SIZE), rng.uniform(0.5, 1.2)
     noise = sum(decay**level * smooth_noise(rng, shape, (3 * 2**level, 3 * 2**level / stretch)) for level in range(6))
-    return noise / np.std(noise)
+    return np.asarray(noise) / np.std(noise)
 
 
 def _draw_picture(rng: Generator, image: np.ndarray) -> None:

@@ -29,7 +29,7 @@ def _finish(rng: Generator, print_share: float) -> Material:
 
 
 def _resting(rng: Generator, parts: list[Part], lying: float, inverted: float = 0.1) -> list[Part]:
-    angle = rng.choice([np.pi / 2, np.pi, 0], p=[lying, inverted, 1 - lying - inverted])
+    angle = rng.choice(np.array([np.pi / 2, np.pi, 0]), p=[lying, inverted, 1 - lying - inverted])
     return [replace(part, mesh=part.mesh.moved(rotation=turn(0, angle))) for part in parts]
 
 
@@ -209,7 +209,7 @@ def jug(rng: Generator) -> list[Part]:
 
 def food_box(rng: Generator) -> list[Part]:
     """A tub whose lid overhangs it, most often in another colour."""
-    radius, height, roundness = rng.uniform(0.04, 0.12), rng.uniform(0.03, 0.1), rng.choice([0.2, 0.35, 1])
+    radius, height, roundness = rng.uniform(0.04, 0.12), rng.uniform(0.03, 0.1), rng.choice(np.array([0.2, 0.35, 1]))
     body = _vessel(rng, radius, height, rng.uniform(0.75, 0.95), 1, roundness)[0]
     lid = cylinder(radius + rng.uniform(0.002, 0.008), rng.uniform(0.005, 0.018), height - 0.003, roundness)
     squash = (1, rng.uniform(0.55, 1) if roundness < 1 else 1, 1)
