@@ -2,8 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+from ftea_ros.network.devices import choose_precision
+
+
+class _ProductsInFloat32(TorchFunctionMode):
+    """torch's Muon always multiplies in bfloat16. A processor that emulates that takes up to fifty times as long."""
+
+    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in (Tensor.matmul, Tensor.__matmul__, torch.addmm):
+            args = [matrix.float() for matrix in args]
+        return func(*args, **kwargs or {})
 
 
 def _as_matrix(kernel: Tensor) -> Tensor:
@@ -18,6 +34,8 @@ class Optimiser:
         self._matrices = [_as_matrix(kernel.detach()) for kernel in self._kernels]
         assert all(m.data_ptr() == k.data_ptr() for m, k in zip(self._matrices, self._kernels, strict=True))
         others = [p for p in self._parameters if not any(p is kernel for kernel in self._kernels)]
+        emulated = choose_precision("auto", self._parameters[0].device) == torch.float32
+        self._products = _ProductsInFloat32 if emulated else nullcontext
         self.parts = (
             torch.optim.Muon(self._matrices, weight_decay=0.05, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
             torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0, fused=True),
@@ -30,6 +48,7 @@ class Optimiser:
                 matrix.grad = None if kernel.grad is None else _as_matrix(kernel.grad)
             for part in self.parts:
                 part.param_groups[0]["lr"] = learning_rate
-                part.step()
+                with self._products():
+                    part.step()
         for parameter in self._parameters:
             parameter.grad = None

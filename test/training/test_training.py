@@ -16,6 +16,7 @@ from ftea_ros.training.augmentation import any_view, augment, close_view
 from ftea_ros.training.faults import own_statistics, spoil
 from ftea_ros.training.loop import train
 from ftea_ros.training.loss import grouping_loss
+from ftea_ros.training.optimiser import Optimiser
 from ftea_ros.training.plan import Plan
 from ftea_ros.training.targets import make_targets
 
@@ -52,6 +53,21 @@ def test_the_other_network_and_the_zoom_in_train_too(scene_folder, tmp_path, cha
     assert load_network(tmp_path / "weights.safetensors").name == change.get("network", "ucn-lite")
     assert 0 < log_of(tmp_path)[0]["losses"]["grouping"] < 50
     (tmp_path / "checkpoint.pt").unlink()
+
+
+def test_a_processor_without_bfloat16_takes_the_same_step_and_multiplies_in_float32(monkeypatch):
+    steps, types = [], []
+    for fast in (True, False):
+        monkeypatch.setattr("ftea_ros.network.devices._cpu_has_bfloat16", lambda fast=fast: fast)
+        torch.manual_seed(0)
+        layer = torch.nn.Conv2d(16, 32, 3).to(memory_format=torch.channels_last)
+        before, layer.weight.grad = layer.weight.detach().clone(), torch.randn_like(layer.weight)
+        with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], record_shapes=True) as profile:
+            Optimiser(layer).step(0.01)
+        steps.append(layer.weight.detach() - before)
+        types.append({event.input_dtypes[0] for event in profile.events() if event.name.endswith("mm")})
+    assert types == [{"c10::BFloat16"}, {"float"}]
+    assert (steps[0] - steps[1]).norm() < 0.05 * steps[0].norm()
 
 
 def test_torchrun_with_two_processes(scene_folder, tmp_path):
