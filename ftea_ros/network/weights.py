@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import pickle
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -17,6 +16,7 @@ from torch import Tensor
 from ftea_ros.errors import InputError
 from ftea_ros.files import write_atomically
 from ftea_ros.network.base import Clustering, Network
+from ftea_ros.network.checkpoints import read_checkpoint
 from ftea_ros.network.lite import UcnLite
 from ftea_ros.network.resnet import UcnResnet34
 
@@ -33,7 +33,7 @@ def load_network(path: Path | str | None = None) -> Network:
         raise InputError(f"There is no weights file at {path}.")
     with path.open("rb") as file:
         is_safetensors = file.read(9)[8:] == b"{"
-    tensors, metadata = read_tensors(path) if is_safetensors else (_read_checkpoint(path), {})
+    tensors, metadata = read_tensors(path) if is_safetensors else (read_checkpoint(path), {})
     if "format" in metadata and metadata["format"].startswith("ftea_ros"):
         check_format(path, metadata, _KIND, (_VERSION,))
         try:
@@ -102,22 +102,6 @@ def check_fit(path: Path, found: Mapping[str, Tensor], expected: Mapping[str, Te
     }
     if reasons := [f"{len(keys)} {fault} ({', '.join(keys[:2])})" for fault, keys in faults.items() if keys]:
         raise InputError(f"{path} does not fit {name}. Tensors: {'; '.join(reasons)}.")
-
-
-def _read_checkpoint(path: Path) -> dict[str, Tensor]:
-    try:
-        content = torch.load(path, map_location="cpu", weights_only=True)
-    except pickle.UnpicklingError as error:
-        raise InputError(f"{path} is not a checkpoint of plain tensors. Anything else could run code.") from error
-    except Exception as error:  # a cut or foreign file fails anywhere in the unpickler, with any type
-        raise InputError(f"{path} is damaged, or is not a weights file: {error}") from error
-    if isinstance(content, dict):
-        content = content.get("model", content)
-    if not isinstance(content, dict) or not all(
-        isinstance(k, str) and isinstance(v, Tensor) for k, v in content.items()
-    ):
-        raise InputError(f"{path} is not a state dict, nor has it one under the key 'model'.")
-    return content
 
 
 def _refuse_other_variants(path: Path, tensors: Mapping[str, Tensor]) -> None:
