@@ -70,12 +70,20 @@ def test_ids_stay_on_objects_that_move_two_thirds_of_their_width_a_frame():
     assert len(kept) > 25 and np.mean(kept) >= 0.95
 
 
+def in_the_video(shared, precision):
+    segmenter = Segmenter(adapt="off", precision=precision)
+    results = [segmenter.segment(stored.frame()) for stored in list_frames(shared / "data/video")]
+    return results, [stays for stays, score in ids_kept(results) if score > 0.8]
+
+
 def test_confident_masks_mostly_keep_their_ids_in_a_real_video(shared):
     """Not all do: the camera moves fast, and clutter and the image's edge are cut up anew in each frame."""
-    segmenter = Segmenter(adapt="off")
-    results = [segmenter.segment(stored.frame()) for stored in list_frames(shared / "data/video")]
-    kept = [stays for stays, score in ids_kept(results) if score > 0.8]
-    assert len(kept) > 150 and np.mean(kept) > 0.83  # about 0.85; the number type moves it by 0.01
+    _, kept = in_the_video(shared, "bfloat16")  # the share moves by 0.01 with the number type
+    assert len(kept) > 150 and np.mean(kept) > 0.85
+
+
+def test_nearly_all_ids_that_could_be_kept_in_a_real_video_are(shared):
+    results, kept = in_the_video(shared, "float32")
     covers = [
         after.labels[before.labels == instance.id]
         for before, after in pairwise(results)
@@ -83,7 +91,7 @@ def test_confident_masks_mostly_keep_their_ids_in_a_real_video(shared):
         if instance.score > 0.8
     ]
     keepable = sum(np.bincount(cover)[1:].max(initial=0) > 0.3 * cover.size for cover in covers)
-    assert sum(kept) > 0.98 * keepable
+    assert keepable > 150 and sum(kept) > 0.98 * keepable
 
 
 def test_with_poses_objects_keep_their_ids_when_the_camera_looks_away_and_back():
